@@ -1,0 +1,5 @@
+import sys
+
+from streammix.main import main
+
+sys.exit(main())

@@ -1,0 +1,37 @@
+"""Chooses the command, and turns failures into a message and an exit status."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from streammix import __version__
+from streammix.errors import Failure
+
+# Name, module in streammix.commands, summary. Only the chosen module is imported.
+COMMANDS: list[tuple[str, str, str]] = []
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="streammix",
+        description="Learn how an NVMe-oF target behaves under a real workload.",
+    )
+    parser.add_argument("--version", action="version", version=f"streammix {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, module_name, summary in COMMANDS:
+        command = commands.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            module = importlib.import_module(f"streammix.commands.{module_name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(words)
+    try:
+        return int(args.run(args))
+    except Failure as failure:
+        print(f"streammix: {failure}", file=sys.stderr)
+        return failure.status
+    except KeyboardInterrupt:
+        print("streammix: interrupted", file=sys.stderr)
+        return Failure.status

@@ -1,0 +1,39 @@
+# Tests and linters.
+
+TESTS ?= test
+SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+C_FILES = $(call SOURCES,'*.c' '*.h')
+SHELL_FILES = $(call SOURCES,'*.sh' .ci/run mk/streammix.in)
+PYTEST = STREAMMIX_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
+
+.PHONY: test test-setup unit pytest lint lint-setup lint-c lint-python lint-shell format
+
+test-setup: venv
+	@mk/packages.sh test
+
+pytest: all test-setup
+	$(PYTEST) $(TESTS)
+
+test: test-setup unit pytest
+
+lint-setup: venv
+	@mk/packages.sh lint test
+
+lint: lint-c lint-python lint-shell
+
+lint-c: lint-setup
+	clang-format --dry-run -Werror $(C_FILES)
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I{} \
+		clang-tidy --quiet {} -- $(BASE_CFLAGS) $(SPDK_CFLAGS) $(FIO_CFLAGS) $(TIDY_CFLAGS) -fno-caret-diagnostics
+
+lint-python: lint-setup
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+
+lint-shell: lint-setup
+	shellcheck -x $(SHELL_FILES)
+
+format: lint-setup
+	clang-format -i $(C_FILES)
+	$(VENV)/bin/ruff format

@@ -1,0 +1,28 @@
+# How every C file is compiled. A part adds its own flags: $(BUILD)/obj/part/%.o: PART_CFLAGS = ...
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+VARIANT :=
+ifdef SANITIZE
+VARIANT += -fsanitize=address,undefined -fno-sanitize-recover=undefined -fno-omit-frame-pointer
+endif
+ifdef COVERAGE
+VARIANT += --coverage -fprofile-update=atomic -O0
+endif
+
+BASE_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DSTREAMMIX_VERSION='"$(VERSION)"' -Ifio_engine
+SPDK_CFLAGS = -isystem $(SPDK)/build/include
+COMPILE = $(CC) $(BASE_CFLAGS) -fPIC $(WARNINGS) $(CFLAGS) $(VARIANT) $(PART_CFLAGS)
+LINK = $(CC) $(CFLAGS) $(VARIANT) $(LDFLAGS)
+
+# $(call spdk_libs,PACKAGES): SPDK's archives whole, as their parts register themselves.
+spdk_pkg_config = $(shell PKG_CONFIG_PATH=$(SPDK)/build/lib/pkgconfig pkg-config $(1))
+spdk_libs = -Wl,--whole-archive,-Bstatic $(call spdk_pkg_config,--libs $(1)) \
+	-Wl,--no-whole-archive,-Bdynamic $(call spdk_pkg_config,--libs --static spdk_syslibs) -pthread
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/config.mk cli/streammix/__init__.py
+	@mkdir -p $(@D)
+	@echo "  CC   $<"
+	@$(COMPILE) -MD -MP -c $< -o $@
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

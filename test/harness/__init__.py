@@ -1,0 +1,1 @@
+"""What the tests share: paths, a real target, real fio."""

@@ -1,0 +1,18 @@
+"""Where the things under test are. STREAMMIX_BUILD chooses a variant, such as build/asan."""
+
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("STREAMMIX_BUILD", ROOT / "build"))
+TEMPLATES = ROOT / "job_templates"
+
+FIO = BUILD / "fio"
+ENGINE = BUILD / "fio-streammix.so"
+TARGET = BUILD / "bin/streammix_tgt"
+CLI = BUILD / "bin/streammix"
+DESCRIBE = BUILD / "bin/streammix_describe"
+
+SPDK = BUILD / "spdk"
+STOCK_TARGET = SPDK / "build/bin/nvmf_tgt"
+RPC_PY = SPDK / "scripts/rpc.py"
