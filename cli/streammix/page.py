@@ -1,0 +1,155 @@
+"""Self-contained HTML pages and the files written beside them. Users' text stays text in all."""
+
+import html
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from csv import writer as csv_writer
+from io import StringIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import jinja2
+from markupsafe import Markup
+
+from streammix.errors import BadInput
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+TEMPLATES = Path(__file__).with_name("page_templates")
+
+# Paul Tol's "muted" scheme, which colour-blind readers can tell apart.
+COLOURS = (
+    "#332288",
+    "#cc6677",
+    "#117733",
+    "#88ccee",
+    "#882255",
+    "#ddcc77",
+    "#44aa99",
+    "#aa4499",
+    "#999933",
+)
+GREY = "#bbbbbb"
+
+_AXIS = {
+    "gridcolor": "#e6e8eb",
+    "linecolor": "#9aa1a9",
+    "zerolinecolor": "#9aa1a9",
+    "automargin": True,
+    "title": {"standoff": 10},
+}
+_STYLE = {
+    "layout": {
+        "colorway": COLOURS,
+        "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#1f2328"},
+        "margin": {"l": 60, "r": 20, "t": 40, "b": 50},
+        "hoverlabel": {"namelength": -1},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
+}
+
+# The keys under which Plotly shows a string to the reader, and so reads tags in it.
+_LABEL_KEYS = frozenset(
+    {"name", "text", "hovertext", "ticktext", "labels", "label", "customdata", "x", "y"}
+    | {"categoryarray", "tickvals"}
+)
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def render(template: str | Path, **context: object) -> str:
+    """Fill a template, given by its path or by its name in page_templates/.
+
+    It extends "base.html", fills the block `content` and needs `title` in the context.
+    """
+    folders = [template.parent, TEMPLATES] if isinstance(template, Path) else [TEMPLATES]
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(plotly_js=_plotly_js, figure=figure)
+    return environment.get_template(Path(template).name).render(context)
+
+
+def figure(plot: "Figure", height: int = 420) -> Markup:
+    """A figure as HTML; templates have it as `figure(plot)`.
+
+    Names, titles, categories and hover texts are shown as they are, never read as Plotly's
+    tags. A `hovertemplate` is markup: put users' text in `name`, `text` or `customdata`.
+    """
+    content = plot.to_plotly_json()
+    content["layout"]["template"] = _STYLE
+    return Markup('<div class="figure" style="height: {}px" data-figure="{}"></div>').format(
+        height, _to_json(_escape_labels(content))
+    )
+
+
+def _escape_labels(value: Any, is_label: bool = False) -> Any:
+    if isinstance(value, dict):
+        return {key: _escape_labels(item, key in _LABEL_KEYS) for key, item in value.items()}
+    if isinstance(value, str):
+        return html.escape(value, quote=False) if is_label else value
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
+        return [_escape_labels(item, is_label) for item in value]
+    return value
+
+
+def _to_json(content: object) -> str:
+    # Plotly is imported late: it is slow to load, and most commands draw nothing.
+    from plotly.io.json import to_json_plotly
+
+    return str(to_json_plotly(content))
+
+
+def _plotly_js() -> Markup:
+    from plotly.offline import get_plotlyjs
+
+    return Markup(get_plotlyjs())
+
+
+def csv_cell(value: object) -> str:
+    """A cell that no spreadsheet runs as a formula. None is empty; numbers stay numbers."""
+    text = "" if value is None else str(value)
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return f"'{text}" if is_formula and not _NUMBER.fullmatch(text) else text
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """Rows as CSV, each cell through csv_cell."""
+    out = StringIO()
+    csv_writer(out).writerows([csv_cell(cell) for cell in row] for row in rows)
+    return out.getvalue()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """Open `path` so that a reader, or a crash, finds the old file or the whole new one."""
+    try:
+        if path.exists() and not path.is_file():  # /dev/stdout, a pipe: nothing to replace
+            with path.open("w", encoding="utf-8", newline="") as out:
+                yield out
+            return
+        final = path.resolve()
+        draft = final.with_name(f".{final.name}.{os.getpid()}")
+        try:
+            with draft.open("w", encoding="utf-8", errors="replace", newline="") as out:
+                yield out
+                out.flush()
+                os.fsync(out.fileno())
+            draft.replace(final)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from error
+
+
+def write_file(path: Path, text: str) -> None:
+    """Replace `path` with `text`, atomically."""
+    with replacing(path) as out:
+        out.write(text)
