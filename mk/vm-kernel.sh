@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Prints the path of the test guest's kernel (vmlinux, modules/), which it makes in the cache if
+# needed: Debian's own, unpacked and not installed, plus siw (iWARP), which Debian does not build.
+set -euo pipefail
+# shellcheck source=mk/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+export PATH=$PATH:/usr/sbin:/sbin
+unset MAKEFLAGS MFLAGS MAKELEVEL
+suite=$(debian_codename)
+name=guest-kernel-$suite
+tree=$CACHE/$name log=$CACHE/$name.log
+
+# dependency PACKAGE PREFIX: the package that an unpacked one depends on and whose name starts so.
+dependency() { dpkg-deb --field "$1"_*.deb Depends | grep -o "$2[^ ,]*" | head -n 1; }
+
+fetch() { private_apt deb "$suite" download "$@"; }
+
+download() {
+	local image headers source
+	private_apt deb "$suite" update && fetch linux-image-amd64 linux-source || return
+	image=$(dependency linux-image-amd64 linux-image-)
+	source=$(dependency linux-source linux-source-)
+	headers=${image/image/headers}
+	fetch "$image" "$headers" "$source" &&
+		fetch "$(dependency "$headers" "${headers%amd64}common")" "$(dependency "$headers" linux-kbuild-)"
+}
+
+unpack() {
+	local package
+	for package in *.deb; do
+		dpkg-deb --extract "$package" . || return
+	done
+	tar -xf usr/src/linux-source-*.tar.xz --strip-components=4 --wildcards '*/drivers/infiniband/sw/siw/*'
+}
+
+build_siw() {
+	local headers=$PWD/usr/src/linux-headers-$release
+	sed -i "s|/usr/src/|$PWD&|" "$headers/Makefile" &&
+		make -j"$JOBS" -C "$headers" M="$PWD/siw" CONFIG_RDMA_SIW=m CONFIG_DEBUG_INFO_BTF_MODULES= modules &&
+		strip --strip-debug -o "lib/modules/$release/kernel/siw.ko" siw/siw.ko
+}
+
+# An emulated processor takes seconds to decompress a kernel, so the guest boots the bare one.
+# The offsets are those of setup_sects and payload_offset in the x86 boot protocol.
+decompress() {
+	local sectors offset
+	sectors=$(od -An -tu1 -j497 -N1 "$1") offset=$(od -An -tu4 -j584 -N4 "$1")
+	xz --decompress --single-stream < <(tail -c +$(((sectors + 1) * 512 + offset + 1)) "$1")
+}
+
+[ -e "$tree/.complete" ] || lock "$name"
+if [ ! -e "$tree/.complete" ]; then
+	rm -rf "$tree" "$log"
+	mkdir -p "$tree/work"
+	cd "$tree/work"
+	step "downloading the guest's kernel from Debian $suite (220 MB)" "$log" download
+	step "unpacking the guest's kernel" "$log" unpack
+	[ -d lib/modules ] || ln -s usr/lib lib
+	release=$(ls lib/modules)
+	step "building siw for Linux $release" "$log" build_siw
+	depmod --basedir . "$release"
+	decompress "boot/vmlinuz-$release" >../vmlinux
+	mkdir ../lib
+	mv lib/modules "boot/config-$release" ../lib
+	cd ..
+	rm -rf work
+	touch .complete
+fi
+echo "$tree"

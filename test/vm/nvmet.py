@@ -1,0 +1,90 @@
+"""The Linux kernel's NVMe-oF target, and its initiator."""
+
+import itertools
+import os
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from harness.process import wait_until
+from harness.target import Subsystem
+from vm import guest
+
+CONFIG = Path("/sys/kernel/config/nvmet")
+_numbers = itertools.count(1)
+
+
+@contextmanager
+def loop_device(file, block_size=512):
+    """A block device on a file. It merges no requests, so its counters count commands."""
+    guest.load_modules("loop")
+    device = Path(guest.run("losetup", "--find", "--show", "-b", block_size, file).strip())
+    try:
+        guest.write(f"/sys/block/{device.name}/queue/nomerges", 2)
+        yield device
+    finally:
+        guest.run("losetup", "--detach", device)
+
+
+def block_counters(device):
+    """The kernel's counters of a block device, under the names that SPDK gives to a bdev's."""
+    stat = [int(n) for n in Path("/sys/class/block", device.name, "stat").read_text().split()]
+    return {
+        "num_read_ops": stat[0],
+        "bytes_read": stat[2] * 512,
+        "num_write_ops": stat[4],
+        "bytes_written": stat[6] * 512,
+        "num_unmap_ops": stat[11],
+        "bytes_unmapped": stat[13] * 512,
+    }
+
+
+def _make(cleanup, folder, **attributes):
+    folder.mkdir()
+    cleanup.callback(folder.rmdir)
+    for name, value in attributes.items():
+        guest.write(folder / name, value)
+    return folder
+
+
+@contextmanager
+def export(device, link):
+    """Yields a Subsystem of the kernel's target, with a block device as namespace 1."""
+    guest.load_modules("nvmet_tcp", "nvmet_rdma")
+    if not CONFIG.exists():
+        guest.run("mount", "-t", "configfs", "config", CONFIG.parent)
+    number = next(_numbers)
+    nqn = f"nqn.2014-08.org.example:kernel{number}"
+    made = Subsystem(nqn, link.trtype, link.target.address, 4420 + number, (device,))
+    address = {f"addr_{key}": value.lower() for key, value in made.address.items()}
+    with ExitStack() as cleanup:
+        subsystem = _make(cleanup, CONFIG / "subsystems" / nqn, attr_allow_any_host=1)
+        _make(cleanup, subsystem / "namespaces/1", device_path=device, enable=1)
+        offer = _make(cleanup, CONFIG / f"ports/{number}", **address) / "subsystems" / nqn
+        os.symlink(subsystem, offer)
+        cleanup.callback(offer.unlink)
+        yield made
+
+
+def remove_namespace(subsystem):
+    guest.write(CONFIG / "subsystems" / subsystem.nqn / "namespaces/1/enable", 0)
+
+
+def _namespace_of(nqn):
+    for block in Path("/sys/block").glob("nvme*"):
+        device = Path("/dev", block.name)
+        if device.exists() and (block / "device/subsysnqn").read_text().strip() == nqn:
+            return device
+    return None
+
+
+@contextmanager
+def connect(subsystem):
+    """Yields the block device that the kernel's initiator makes of a Subsystem's namespace."""
+    trtype = subsystem.trtype.lower()
+    guest.load_modules(f"nvme_{trtype}")
+    place = ("-t", trtype, "-a", subsystem.host, "-s", subsystem.port)
+    guest.run("nvme", "connect", *place, "-n", subsystem.nqn)
+    try:
+        yield wait_until(lambda: _namespace_of(subsystem.nqn), "the namespace's block device")
+    finally:
+        guest.run("nvme", "disconnect", "-n", subsystem.nqn)
