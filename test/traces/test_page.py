@@ -16,7 +16,8 @@ AWKWARD = '</script><b>a</b> & <a href="x">"b"</a> &amp; %{x}'
 def test_users_text_stays_text_in_the_page_and_in_figures(tmp_path):
     template = tmp_path / "t.html"
     template.write_text(
-        '{% extends "base.html" %}{% block content %}{{ figure(plot) }}{% endblock %}'
+        '{% extends "base.html" %}{% block content %}{{ figure(plot) }}'
+        "<details><summary>more</summary>{{ figure(plot) }}</details>{% endblock %}"
     )
     plot = go.Figure(go.Bar(x=[AWKWARD], y=[1], name=AWKWARD, showlegend=True))
     plot.update_layout(title=AWKWARD)
@@ -24,6 +25,8 @@ def test_users_text_stays_text_in_the_page_and_in_figures(tmp_path):
     with open_page(tmp_path / "p.html") as visit:
         for selector in ("h1", ".legendtext", ".gtitle", ".xtick text"):
             assert visit.texts(selector) == [AWKWARD]
+        visit.page.click("summary")  # only now is the second figure drawn
+        visit.page.wait_for_selector("details .legendtext")
 
 
 def test_cells_are_never_formulas_and_numbers_stay_numbers():

@@ -1,0 +1,1 @@
+"""From block traces, and from other tools' job definitions, to mixes and timelines."""
