@@ -1,0 +1,98 @@
+/* streammix_describe: a mix or a timeline as the engine reads it, in JSON. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "mix/timeline.h"
+
+#define KB_BASE 1024 /* fio's default */
+#define EXIT_BAD_INPUT 2
+
+static const char usage[] =
+	"usage: streammix_describe --mix TEXT | --mix-file FILE | --timeline FILE\n";
+
+/* The parser lets no control characters into names. */
+static void print_string(const char *key, const char *text)
+{
+	printf("\"%s\": \"", key);
+	for (; *text; text++) {
+		if (*text == '"' || *text == '\\')
+			putchar('\\');
+		putchar(*text);
+	}
+	putchar('"');
+}
+
+static void print_streams(const struct mix *mix)
+{
+	printf("\"streams\": [");
+	for (unsigned i = 0; i < mix->count; i++) {
+		const struct stream *stream = &mix->streams[i];
+		char keys[STREAM_KEYS_SIZE];
+
+		stream_format_keys(stream, keys);
+		printf("%s\n  {", i ? "," : "");
+		print_string("name", stream->name);
+		printf(", \"size\": %" PRIu64 ", \"pattern\": \"%s\", \"share\": %.15g, ",
+		       stream->size, stream_pattern(stream), stream->share);
+		print_string("keys", keys);
+		putchar('}');
+	}
+	putchar(']');
+}
+
+static void print_steps(const struct timeline *timeline)
+{
+	printf("\"steps\": [");
+	for (size_t i = 0; i < timeline->count; i++) {
+		const struct step *step = &timeline->steps[i];
+
+		printf("%s\n  {\"seconds\": %.15g, \"qd\": %u, \"iops\": ", i ? "," : "",
+		       (double)step->length_ns / 1e9, step->qd);
+		if (step->iops)
+			printf("%.15g", step->iops);
+		else
+			printf("null");
+		printf(", \"shares\": [");
+		for (unsigned stream = 0; stream < timeline->mix.count; stream++)
+			printf("%s%.15g", stream ? ", " : "", timeline_shares(timeline, i)[stream]);
+		printf("]}");
+	}
+	putchar(']');
+}
+
+int main(int argc, char **argv)
+{
+	struct timeline timeline = {0};
+	struct cause cause;
+	const char *flag = argc == 3 ? argv[1] : "";
+	int error;
+
+	if (!strcmp(flag, "--mix")) {
+		error = mix_parse(&timeline.mix, argv[2], KB_BASE, &cause);
+	} else if (!strcmp(flag, "--mix-file")) {
+		error = mix_parse_file(&timeline.mix, argv[2], KB_BASE, &cause);
+	} else if (!strcmp(flag, "--timeline")) {
+		error = timeline_parse_file(&timeline, argv[2], KB_BASE, &cause);
+	} else {
+		bool asked = argc == 2 && !strcmp(argv[1], "--help");
+
+		fputs(usage, asked ? stdout : stderr);
+		return asked ? EXIT_SUCCESS : EXIT_BAD_INPUT;
+	}
+	if (error) {
+		fprintf(stderr, "streammix: %s\n", cause.text);
+		return EXIT_BAD_INPUT;
+	}
+
+	for (unsigned i = 0; i < timeline.warning_count; i++)
+		fprintf(stderr, "streammix: warning: %s\n", timeline.warnings[i].text);
+	putchar('{');
+	print_streams(&timeline.mix);
+	printf(",\n ");
+	print_steps(&timeline);
+	puts("}");
+	timeline_free(&timeline);
+	return fflush(stdout) || ferror(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,10 @@
+# The mix library, which needs neither fio nor SPDK, and the tool that shows what it parsed.
+
+MIX_SOURCES := $(filter-out %/describe.c,$(wildcard fio_engine/mix/*.c))
+MIX_OBJS := $(MIX_SOURCES:%.c=$(BUILD)/obj/%.o)
+
+all: $(BUILD)/bin/streammix_describe
+
+$(BUILD)/bin/streammix_describe: $(BUILD)/obj/fio_engine/mix/describe.o $(MIX_OBJS)
+	@echo "  LINK $@"
+	@$(LINK) $^ -lm -o $@
