@@ -67,7 +67,7 @@ static long double unit_bytes(const char *unit, unsigned kb_base)
 
 bool size_parse(const char *text, unsigned kb_base, uint64_t *bytes, bool *whole)
 {
-	long double count;
+	long double count = 0;
 	const char *unit = number_scan(text, &count);
 	long double factor = unit ? unit_bytes(unit, kb_base) : 0;
 
