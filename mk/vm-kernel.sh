@@ -8,7 +8,7 @@ set -euo pipefail
 export PATH=$PATH:/usr/sbin:/sbin
 unset MAKEFLAGS MFLAGS MAKELEVEL
 suite=$(debian_codename)
-name=guest-kernel-$suite
+name=guest-kernel-$suite-$(sha256sum <"$0" | cut -c 1-8)
 tree=$CACHE/$name log=$CACHE/$name.log
 
 # dependency PACKAGE PREFIX: the package that an unpacked one depends on and whose name starts so.
@@ -34,9 +34,12 @@ unpack() {
 	tar -xf usr/src/linux-source-*.tar.xz --strip-components=4 --wildcards '*/drivers/infiniband/sw/siw/*'
 }
 
+# Linux 6.1's siw reads too far when TCP splits a header near its end, and so drops the connection
+# about once in a thousand I/Os at these MTUs. The first sed mends that.
 build_siw() {
 	local headers=$PWD/usr/src/linux-headers-$release
-	sed -i "s|/usr/src/|$PWD&|" "$headers/Makefile" &&
+	sed -i 's/hdrlen - MIN_DDP_HDR, srx->skb_new/hdrlen - srx->fpdu_part_rcvd, srx->skb_new/' siw/siw_qp_rx.c &&
+		sed -i "s|/usr/src/|$PWD&|" "$headers/Makefile" &&
 		make -j"$JOBS" -C "$headers" M="$PWD/siw" CONFIG_RDMA_SIW=m CONFIG_DEBUG_INFO_BTF_MODULES= modules &&
 		strip --strip-debug -o "lib/modules/$release/kernel/siw.ko" siw/siw.ko
 }

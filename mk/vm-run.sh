@@ -48,8 +48,9 @@ truncate --size 256M "$work/nvme.img"
 make_initramfs "$@"
 : >"$work/output.log"
 
-# Told of fast string instructions, the guest would copy and clear its memory a byte at a time.
-machine=(-accel "tcg,thread=multi" -cpu "max,la57=off,erms=off,fsrm=off")
+# The features that are off are slow to emulate: with fast string instructions the guest copies its
+# memory a byte at a time, and the others cost address translations.
+machine=(-accel "tcg,thread=multi" -cpu "max,la57=off,pku=off,smap=off,erms=off,fsrm=off")
 [ "${VM_KVM:-0}" != 1 ] || machine=(-accel kvm -cpu host)
 path=${work//,/,,}
 

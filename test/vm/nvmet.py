@@ -1,7 +1,6 @@
 """The Linux kernel's NVMe-oF target, and its initiator."""
 
 import itertools
-import os
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -46,8 +45,13 @@ def _make(cleanup, folder, **attributes):
     return folder
 
 
+def _link(cleanup, folder, entry):
+    (folder / entry.name).symlink_to(entry)
+    cleanup.callback((folder / entry.name).unlink)
+
+
 @contextmanager
-def export(device, link):
+def export(device, link, only_for=None):
     """Yields a Subsystem of the kernel's target, with a block device as namespace 1."""
     guest.load_modules("nvmet_tcp", "nvmet_rdma")
     if not CONFIG.exists():
@@ -57,11 +61,14 @@ def export(device, link):
     made = Subsystem(nqn, link.trtype, link.target.address, 4420 + number, (device,))
     address = {f"addr_{key}": value.lower() for key, value in made.address.items()}
     with ExitStack() as cleanup:
-        subsystem = _make(cleanup, CONFIG / "subsystems" / nqn, attr_allow_any_host=1)
+        subsystem = _make(
+            cleanup, CONFIG / "subsystems" / nqn, attr_allow_any_host=0 if only_for else 1
+        )
+        if only_for:
+            _link(cleanup, subsystem / "allowed_hosts", _make(cleanup, CONFIG / "hosts" / only_for))
         _make(cleanup, subsystem / "namespaces/1", device_path=device, enable=1)
-        offer = _make(cleanup, CONFIG / f"ports/{number}", **address) / "subsystems" / nqn
-        os.symlink(subsystem, offer)
-        cleanup.callback(offer.unlink)
+        port = _make(cleanup, CONFIG / f"ports/{number}", **address)
+        _link(cleanup, port / "subsystems", subsystem)
         yield made
 
 
