@@ -9,7 +9,10 @@ from streammix import __version__
 from streammix.errors import Failure
 
 # Name, module in streammix.commands, summary. Only the chosen module is imported.
-COMMANDS: list[tuple[str, str, str]] = []
+COMMANDS: list[tuple[str, str, str]] = [
+    ("import", "import_", "turn traces, or Iometer and Vdbench files, into a workload"),
+    ("capture", "capture", "record a live device with blktrace, and import the record"),
+]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,0 +1,143 @@
+"""blktrace's binary files: struct blk_io_trace of <linux/blktrace_api.h>, each with a payload."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from streammix.errors import BadInput
+from streammix.traces.events import EVENT, NO_LATENCY, SECTOR, Catalog, Events, Integers, Op, Stage
+from streammix.traces.source import Source
+
+VERSION = 7
+RECORD = np.dtype(
+    [
+        ("magic", "u4"),
+        ("sequence", "u4"),
+        ("time", "u8"),
+        ("sector", "u8"),
+        ("bytes", "u4"),
+        ("action", "u4"),
+        ("pid", "u4"),
+        ("device", "u4"),
+        ("cpu", "u4"),
+        ("error", "u2"),
+        ("payload", "u2"),
+    ]
+)
+PASSTHROUGH = "commands other than read, write, trim and flush"
+
+_MAGIC = 0x65617400
+_WRITE, _FLUSH, _PC, _NOTIFY, _DISCARD = (1 << (16 + bit) for bit in (1, 2, 9, 10, 13))
+_CGROUP, _CGROUP_ID_BYTES = 1 << 8, 8
+_MINOR_BITS = 20
+
+_NO_STAGE = 255
+_STAGES = np.full(256, _NO_STAGE, np.uint8)
+_STAGES[[1, 4, 6, 7, 8]] = (
+    Stage.QUEUE,
+    Stage.GET_REQUEST,
+    Stage.REQUEUE,
+    Stage.ISSUE,
+    Stage.COMPLETE,
+)
+
+
+def is_blktrace(head: bytes) -> bool:
+    return b"\0" in head[: RECORD.itemsize] and (head[1:4] == b"tae" or head[:3] == b"eat")
+
+
+def read(source: Source, catalog: Catalog) -> Iterator[Events]:
+    is_little = source.head[1:4] == b"tae"
+    version = source.head[0 if is_little else 3]
+    if version != VERSION:
+        raise BadInput(
+            f"{source.name}: blktrace format {version}, but only {VERSION} is known; "
+            "import blkparse's text of it"
+        )
+    layout = RECORD.newbyteorder("<" if is_little else ">")
+    data, position = b"", 0
+    while more := source.read():
+        data += more
+        records, starts, end = _find_records(data, layout)
+        if catalog.wanted_processes:
+            _name_processes(data, records, starts, catalog)
+        yield _events(records, catalog)
+        data, position = data[end:], position + end
+        if len(data) >= 4 and not data.startswith(source.head[:4]):
+            raise BadInput(
+                f"{source.name}: byte {position:,}: no blktrace record starts here; the file is "
+                f"damaged (head -c {position} gives the part before)"
+            )
+    if data:
+        catalog.warn(f"{source.name}: 1 record is cut off at the end ({len(data)} bytes); left out")
+
+
+def _find_records(data: bytes, layout: np.dtype[np.void]) -> tuple[Events, Integers, int]:
+    """The whole records at the start of `data`, where each begins, and where the last one ends.
+
+    Lengths vary, so this finds every possible start and then follows the lengths, which only
+    takes a step in Python where a field happens to look like the magic number.
+    """
+    room = len(data) - RECORD.itemsize + 1
+    if room <= 0:
+        return np.zeros(0, layout), np.zeros(0, np.int64), 0
+    place = 1 if layout["magic"] == np.dtype("<u4") else 2
+    starts = np.flatnonzero(np.frombuffer(data, np.uint8, room, place) == ord("t"))
+    records = np.ndarray(room, f"V{RECORD.itemsize}", data, strides=(1,))[starts].view(layout)
+    ends = starts + RECORD.itemsize + records["payload"]
+    whole = np.flatnonzero((records["magic"] == _MAGIC | VERSION) & (ends <= len(data)))
+    starts, ends = starts[whole], ends[whole]
+    breaks = np.flatnonzero(ends != np.append(starts[1:], -1))
+    is_real = np.zeros(len(starts), bool)
+    first = end = 0
+    while first < len(starts) and starts[first] == end:
+        last = breaks[np.searchsorted(breaks, first)]
+        is_real[first : last + 1] = True
+        end = int(ends[last])
+        first = int(np.searchsorted(starts, end))
+    return records.take(whole[is_real]), starts[is_real], end
+
+
+def _events(records: Events, catalog: Catalog) -> Events:
+    actions = records["action"].astype(np.uint32)
+    stages = _STAGES.take(actions.astype(np.uint8))
+    is_io = (stages != _NO_STAGE) & (actions & _NOTIFY == 0)
+    if (actions & _PC).any():
+        is_command = is_io & (actions & (_PC | _FLUSH) == _PC)
+        catalog.skip(PASSTHROUGH, np.sum(is_command & (stages == Stage.ISSUE)))
+        is_io &= ~is_command
+    used = np.flatnonzero(is_io)
+    devices, stages = _devices(records["device"].take(used), catalog), stages.take(used)
+    needed = np.flatnonzero(catalog.is_needed(devices, stages))
+    records = records.take(used.take(needed))
+
+    events = np.empty(len(records), EVENT)
+    events["device"], events["stage"] = devices.take(needed), stages.take(needed)
+    events["time"], events["pid"], events["size"] = (
+        records["time"],
+        records["pid"],
+        records["bytes"],
+    )
+    events["latency"] = NO_LATENCY
+    events["offset"] = records["sector"] * SECTOR
+    actions = records["action"].astype(np.uint32)
+    events["op"] = np.where(actions & _DISCARD, Op.TRIM, actions & _WRITE != 0)
+    flushes = np.flatnonzero((actions & _FLUSH != 0) & (events["size"] == 0))
+    events["op"][flushes], events["offset"][flushes] = Op.FLUSH, 0
+    return events
+
+
+def _devices(numbers: Integers, catalog: Catalog) -> Integers:
+    distinct = numbers[:1] if np.all(numbers == numbers[:1]) else np.unique(numbers)
+    names = (f"{n >> _MINOR_BITS},{n % (1 << _MINOR_BITS)}" for n in distinct.tolist())
+    codes = np.array([catalog.device(name) for name in names], np.int64)
+    return codes.repeat(len(numbers)) if len(codes) == 1 else codes[distinct.searchsorted(numbers)]
+
+
+def _name_processes(data: bytes, records: Events, starts: Integers, catalog: Catalog) -> None:
+    for index in np.flatnonzero(records["action"] & (_NOTIFY | 0xFF) == _NOTIFY):
+        record, after = records[index], starts[index] + RECORD.itemsize
+        payload = data[after : after + record["payload"]]
+        name = payload[_CGROUP_ID_BYTES if record["action"] & _CGROUP else 0 :].split(b"\0")[0]
+        if catalog.is_chosen(name.decode(errors="replace")):
+            catalog.chosen_pids.add(int(record["pid"]))

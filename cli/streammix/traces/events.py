@@ -1,0 +1,146 @@
+"""What every reader produces: arrays of events, and a catalogue of what is around them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import IntEnum
+from fnmatch import fnmatchcase
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streammix.errors import BadInput
+
+SECTOR = 512
+SECOND = 10**9
+MAX_DEVICES = 2**16
+MAX_SIZE = 2**32 - 1
+
+# Times are in nanoseconds, offsets and sizes in bytes.
+EVENT = np.dtype(
+    [
+        ("time", "i8"),
+        ("latency", "i8"),
+        ("offset", "i8"),
+        ("size", "u4"),
+        ("pid", "i4"),
+        ("device", "u2"),
+        ("op", "u1"),
+        ("stage", "u1"),
+    ]
+)
+NO_LATENCY = -1
+NO_PID = -1
+CHOSEN_PID = -2  # in place of the pid, where the row itself names a process that was asked for
+
+Events = NDArray[np.void]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+class Op(IntEnum):
+    READ = 0
+    WRITE = 1
+    TRIM = 2
+    FLUSH = 3
+
+
+class Stage(IntEnum):
+    """How far an I/O has come. Formats with one row for each I/O have only ISSUE."""
+
+    QUEUE = 0
+    GET_REQUEST = 1
+    ISSUE = 2
+    REQUEUE = 3
+    COMPLETE = 4
+
+
+@dataclass
+class Catalog:
+    """What the readers of one trace share, and what they found besides events."""
+
+    wanted_processes: tuple[str, ...] = ()
+    skip_bad_rows: bool = False
+    devices: dict[str, int] = field(default_factory=dict)
+    processes: set[str] = field(default_factory=set)
+    chosen_pids: set[int] = field(default_factory=lambda: {CHOSEN_PID})
+    skipped: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+    untimed: str | None = None  # why the times give no more than an order
+    # By device, a bit for each stage that its kernel events show.
+    stages: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(MAX_DEVICES, np.uint8))
+
+    def device(self, name: str) -> int:
+        if name not in self.devices and len(self.devices) == MAX_DEVICES:
+            raise BadInput(
+                f"more than {MAX_DEVICES:,} devices; is the device column the right one?"
+            )
+        return self.devices.setdefault(name, len(self.devices))
+
+    def is_chosen(self, process: str) -> bool:
+        """Also remembers the name, for the message that lists them."""
+        self.processes.add(process)
+        return any(process == p or fnmatchcase(process, p) for p in self.wanted_processes)
+
+    def is_needed(self, devices: NDArray[np.integer], stages: NDArray[np.uint8]) -> Mask:
+        """Notes the stages. Where there are issues, what precedes them only tells the process."""
+        seen = np.flatnonzero(np.bincount(devices.astype(np.int64) * len(Stage) + stages))
+        np.bitwise_or.at(self.stages, seen // len(Stage), (1 << seen % len(Stage)).astype(np.uint8))
+        if self.wanted_processes:
+            return np.ones(len(stages), bool)
+        return (stages >= Stage.ISSUE) | ~self.shows(Stage.ISSUE).take(devices)
+
+    def shows(self, *stages: Stage) -> Mask:
+        """For each device, whether it has events of one of these stages."""
+        is_shown: Mask = self.stages[: len(self.devices)] & sum(1 << s for s in stages) != 0
+        return is_shown
+
+    def skip(self, reason: str, count: int) -> None:
+        if count:
+            self.skipped[reason] += int(count)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+
+def new_events(count: int) -> Events:
+    events = np.zeros(count, EVENT)
+    events["latency"] = NO_LATENCY
+    events["pid"] = NO_PID
+    events["stage"] = Stage.ISSUE
+    return events
+
+
+def where(rows: Events, mask: Mask) -> Events:
+    """rows[mask], which numpy does field by field, and several times slower."""
+    return rows if mask.all() else rows.take(np.flatnonzero(mask))
+
+
+def join(parts: list[Events]) -> Events:
+    """np.concatenate, likewise."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+def lanes(events: Events) -> Integers:
+    """One number for each device and direction."""
+    return events["device"].astype(np.int64) * len(Op) + events["op"].astype(np.int64)
+
+
+def stable_order(values: Integers) -> Integers:
+    """A stable argsort. Where value and position fit in one word, numpy's SIMD sort does it."""
+    if not len(values):
+        return np.zeros(0, np.int64)
+    keys: Integers = values - values.min()
+    used = int(np.bitwise_or.reduce(keys))
+    unused_low = max((used & -used).bit_length() - 1, 0)
+    if 0 <= used < 1 << 8:
+        return np.argsort(keys.astype(np.uint8), kind="stable")  # a radix sort
+    position_bits = len(values).bit_length()
+    if used < 0 or used.bit_length() - unused_low + position_bits > 63:
+        return np.argsort(values, kind="stable")
+    keys >>= unused_low
+    keys <<= position_bits
+    keys |= np.arange(len(values))
+    keys.sort()
+    keys &= (1 << position_bits) - 1
+    return keys

@@ -1,0 +1,277 @@
+"""Vdbench's parameter files: a run definition (rd) and its workload definitions (wd)."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from streammix.errors import BadInput
+from streammix.traces import definitions, workload
+from streammix.traces.definitions import Definition
+from streammix.traces.source import open_source
+from streammix.traces.workload import Stream
+
+_KINDS = ("hd", "host", "rg", "sd", "wd", "rd", "fsd", "fwd")
+_SHAPE = ("xfersize", "rdpct", "seekpct")
+# Vdbench takes any start of a keyword.
+_KEYWORDS = (*_SHAPE, "skew", "range", "readpct", "writepct", "wrpct", "iorate", "interval")
+_WITHOUT_EFFECT = {"sd", "wd", "hd", "host", "lun", "interval"}
+_ADVICE = {
+    "iorate": "rate_iops= caps a job",
+    "threads": "use --threads and --qd",
+    "elapsed": "use --runtime",
+    "warmup": "use ramp_time=",
+}
+_MAX_INCLUDES = 100
+_DEFAULT_SIZE = 4096
+
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class _Setting:
+    key: str
+    values: list[str]
+    place: str
+
+    def __str__(self) -> str:
+        text = ",".join(self.values)
+        return f"{self.key}=({text})" if len(self.values) > 1 else f"{self.key}={text}"
+
+    def refusal(self, cause: str) -> BadInput:
+        return BadInput(f"{self.place}: {self}: {cause}")
+
+    def percentage(self, index: int = 0) -> float:
+        return definitions.percentage(self.values[index], self.place, self.key)
+
+    def size(self, index: int) -> int:
+        found = re.fullmatch(r"(\d{1,15}\.?\d*)([kmgt]?)b?", self.values[index].lower())
+        if not found:
+            raise self.refusal(f"{self.values[index]!r} is not a size such as 512 or 4k")
+        return round(float(found[1]) * (1 << 10 * " kmgt".index(found[2] or " ")))
+
+
+@dataclass
+class _Entry:
+    kind: str
+    name: str
+    settings: dict[str, _Setting] = field(default_factory=dict)
+
+
+def is_vdbench(lines: list[str]) -> bool:
+    return any(re.match(r"\s*(f?sd|f?wd|rd)=\S", line, re.IGNORECASE) for line in lines)
+
+
+def read(file: str, lines: list[str], name: str | None, warn: Warn) -> Definition:
+    entries = _entries(_statements(file, lines, []))
+    runs = [entry for entry in entries if entry.kind == "rd"]
+    run = runs[definitions.choose(file, "rd", [run.name for run in runs], name)]
+    loads = _workloads_of(run, entries, file)
+    overrides = _overrides(run, warn)
+    streams = []
+    for load, share in zip(loads, _shares(loads, run, file), strict=True):
+        streams += _streams(load.settings | overrides, share, warn)
+    for entry in [entries[0], *_storage_of(run, loads, entries), *loads, run]:
+        _warn_of_the_rest(entry, warn)
+    return Definition("Vdbench", run.name, workload.merged(streams))
+
+
+def _statements(file: str, lines: list[str], included: list[str]) -> Iterator[list[_Setting]]:
+    """A line's settings end at its first blank; after a comma they go on in the next line."""
+    text, place = "", ""
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if line.lower().startswith("eof"):
+            break
+        if not line or line[0] in "*#/":
+            continue
+        place = place if text else f"{file}:{number}"
+        text += _without_comment(line)
+        if text.endswith(","):
+            continue
+        if text.lower().startswith("include="):
+            yield from _included(place, Path(file).parent / text.partition("=")[2], included)
+        else:
+            yield _settings(text, place)
+        text = ""
+    yield _settings(text, place)
+
+
+def _without_comment(line: str) -> str:
+    line = re.sub(r'"([^"]*)"', lambda quoted: re.sub(r"[\s,()]", "_", quoted[1]), line)
+    return "".join(re.sub(r",\s+(?=\w+=|[\d.])", ",", line).split()[:1])
+
+
+def _included(place: str, path: Path, included: list[str]) -> Iterator[list[_Setting]]:
+    included.append(str(path))
+    if len(included) > _MAX_INCLUDES:
+        raise BadInput(f"{place}: more than {_MAX_INCLUDES} includes; does a file include itself?")
+    if not path.is_file():
+        raise BadInput(f"{place}: the included file {path} is missing")
+    with open_source(str(path)) as source:
+        lines = definitions.all_lines(source)
+    yield from _statements(str(path), lines, included)
+
+
+def _settings(text: str, place: str) -> list[_Setting]:
+    settings = []
+    for part in filter(None, re.split(r",(?![^(]*\))", text)):
+        key, is_pair, value = part.partition("=")
+        if not is_pair or not value.strip("(),") or value.count("(") != value.count(")"):
+            raise BadInput(f"{place}: {part[:40]!r} is not like key=value or key=(a,b)")
+        key = key.lower()
+        if len(key) > 1 and key not in _KINDS:
+            stem = key.removeprefix("for")
+            full = next((word for word in _KEYWORDS if stem and word.startswith(stem)), stem)
+            key = key if key == "format" else full
+        settings.append(_Setting(key, value.strip("()").split(","), place))
+    return settings
+
+
+def _entries(statements: Iterator[list[_Setting]]) -> list[_Entry]:
+    """The first entry has the settings that come before any definition."""
+    defaults = {kind: _Entry(kind, "default") for kind in _KINDS}
+    entries = [_Entry("", "")]
+    current = entries[0]
+    for settings in statements:
+        if settings and (first := settings[0]).key in _KINDS:
+            current = defaults[first.key]
+            if first.values != ["default"]:
+                current = _Entry(first.key, first.values[0], dict(current.settings))
+                entries.append(current)
+            settings = settings[1:]
+        for setting in map(_as_rdpct, settings):
+            current.settings[setting.key] = setting
+    return [*entries, defaults["wd"]]
+
+
+def _as_rdpct(setting: _Setting) -> _Setting:
+    if setting.key in ("writepct", "wrpct"):
+        return _Setting("rdpct", [str(100 - setting.percentage())], setting.place)
+    return _Setting("rdpct", setting.values, setting.place) if setting.key == "readpct" else setting
+
+
+def _matching(pattern: str, kind: str, entries: list[_Entry]) -> list[_Entry]:
+    """`wd1`, `wd*` or `wd1-wd4`."""
+    patterns = [pattern]
+    if found := re.fullmatch(r"(\D+)(\d{1,4})-(?:\1)?(\d{1,4})", pattern):
+        patterns += [f"{found[1]}{n}" for n in range(int(found[2]), int(found[3]) + 1)]
+    return [
+        entry
+        for entry in entries
+        if entry.kind == kind and entry.name != "default"
+        if any(fnmatchcase(entry.name.lower(), pattern.lower()) for pattern in patterns)
+    ]
+
+
+def _workloads_of(run: _Entry, entries: list[_Entry], file: str) -> list[_Entry]:
+    if "fwd" in run.settings:
+        raise run.settings["fwd"].refusal("a file system workload has no block streams")
+    if not (wanted := run.settings.get("wd")):
+        if "sd" not in run.settings:
+            raise BadInput(f"{file}: rd={run.name} names no wd")
+        return [entries[-1]]
+    loads: dict[str, _Entry] = {}
+    for pattern in wanted.values:
+        if not (found := _matching(pattern, "wd", entries)):
+            known = ", ".join(entry.name for entry in _matching("*", "wd", entries)) or "none"
+            raise wanted.refusal(f"no wd matches {pattern}; the file has {known}")
+        loads |= {entry.name: entry for entry in found}
+    return list(loads.values())
+
+
+def _storage_of(run: _Entry, loads: list[_Entry], entries: list[_Entry]) -> list[_Entry]:
+    named = [entry.settings["sd"] for entry in (run, *loads) if "sd" in entry.settings]
+    patterns = dict.fromkeys(pattern for setting in named for pattern in setting.values)
+    return [entry for pattern in patterns for entry in _matching(pattern, "sd", entries)]
+
+
+def _overrides(run: _Entry, warn: Warn) -> dict[str, _Setting]:
+    """An rd's own sizes and percentages replace those of its wds; a list is a run for each."""
+    overrides = {}
+    for key in _SHAPE:
+        if setting := run.settings.get(key):
+            first = setting.values[0].split("-")[0] or setting.values[0]
+            overrides[key] = _Setting(key, [first], setting.place)
+            if setting.values != [first]:
+                warn(f"{setting.place}: {setting} is a series of runs; the mix is of the first")
+    return overrides
+
+
+def _shares(loads: list[_Entry], run: _Entry, file: str) -> list[float]:
+    """Workloads without a skew share evenly what the others leave."""
+    skews = [load.settings["skew"].percentage() if "skew" in load.settings else 0 for load in loads]
+    left = 100 - sum(skews)
+    if left < -1e-3 or (left > 1e-3 and all(skews)):
+        raise BadInput(f"{file}: the skews of rd={run.name} add up to {sum(skews):g}, not to 100")
+    return [(skew or max(left, 0) / skews.count(0)) / 100 for skew in skews]
+
+
+def _streams(settings: dict[str, _Setting], share: float, warn: Warn) -> list[Stream]:
+    reads = settings["rdpct"].percentage() if "rdpct" in settings else 100
+    random = _random_percentage(settings["seekpct"], warn) if "seekpct" in settings else 100
+    sizes = _sizes(settings["xfersize"]) if "xfersize" in settings else [(_DEFAULT_SIZE, 1.0)]
+    keys = _range(settings["range"], warn) if "range" in settings else ""
+    return [
+        stream
+        for size, part in sizes
+        for stream in workload.split_by_percent(size, share * part, reads, random, keys)
+    ]
+
+
+def _random_percentage(setting: _Setting, warn: Warn) -> float:
+    word = setting.values[0].lower()
+    if word in ("eof", "-1"):
+        warn(f"{setting.place}: {setting} is sequential here, and does not stop at the end")
+        return 0
+    if word and "poisson".startswith(word):
+        warn(f"{setting.place}: {setting} has no equivalent and is uniform here; see dist=")
+        return 100
+    if word and ("sequential".startswith(word) or word == "seqnz"):
+        return 0
+    return 100 if word and "random".startswith(word) else setting.percentage()
+
+
+def _sizes(setting: _Setting) -> list[tuple[int, float]]:
+    """One size, (size,percent,...) or (least,most,step)."""
+    count = len(setting.values)
+    if count == 1:
+        sizes = [(setting.size(0), 1.0)]
+    elif count == 3:
+        least, most, step = map(setting.size, range(3))
+        if not step or not 0 < (most - least) // step + 1 <= workload.MAX_STREAMS:
+            raise setting.refusal(f"(least,most,step) must give 1 to {workload.MAX_STREAMS} sizes")
+        series = range(least, most + 1, step)
+        sizes = [(size, 1 / len(series)) for size in series]
+    elif count % 2:
+        raise setting.refusal("sizes and percentages must come in pairs")
+    else:
+        sizes = [(setting.size(i), setting.percentage(i + 1) / 100) for i in range(0, count, 2)]
+    total = sum(part for _, part in sizes)
+    if round(100 * total) != 100:
+        raise setting.refusal(f"the percentages add up to {100 * total:g}, not to 100")
+    if not all(size for size, _ in sizes):
+        raise setting.refusal("a size is 0")
+    return [(size, part / total) for size, part in sizes]
+
+
+def _range(setting: _Setting, warn: Warn) -> str:
+    """Up to 200 the bounds are percentages, and above 100 they wrap around."""
+    if len(setting.values) != 2 or setting.size(0) >= setting.size(1):
+        raise setting.refusal("a range is (start,end)")
+    low, high = setting.size(0), setting.size(1)
+    if high <= 100:
+        return f":range={setting.percentage(0):g}%-{setting.percentage(1):g}%"
+    if low > 200 or (low == 0 and high > 200):
+        return f":range={workload.size_text(low)}-{workload.size_text(high)}"
+    warn(f"{setting.place}: {setting} has no equivalent, and is left out")
+    return ""
+
+
+def _warn_of_the_rest(entry: _Entry, warn: Warn) -> None:
+    used = {"wd": (*_SHAPE, "skew", "range"), "rd": _SHAPE}.get(entry.kind, ())
+    for key, setting in entry.settings.items():
+        is_flat_out = key == "iorate" and setting.values == ["max"]
+        if key not in used and key not in _WITHOUT_EFFECT and not is_flat_out:
+            advice = f"; {_ADVICE[key]}" if key in _ADVICE else ""
+            warn(f"{setting.place}: {setting} has no equivalent in a mix{advice}")

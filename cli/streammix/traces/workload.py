@@ -1,0 +1,113 @@
+"""Streams with their shares, the choice among them, and their text as a mix."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from streammix.errors import BadInput
+
+DEFAULT_TOP = 9
+
+# What the engine takes; a test holds these against its parser.
+MAX_STREAMS = 1024
+MAX_STREAM_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Stream:
+    size: int
+    pattern: str
+    share: float  # of all I/Os, also those of streams that are not kept
+    ios: int | None = None
+    keys: str = ""  # as ":align=4k"
+
+    @property
+    def name(self) -> str:
+        return f"{size_text(self.size)}:{self.pattern}"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The most frequent streams that meet all of these. Shares are from 0 to 1."""
+
+    top: int = 0  # 0: any number
+    min_share: float = 0
+    cover: float = 1
+
+    def of(self, ranked: Sequence[Stream]) -> list[Stream]:
+        tolerance = 1e-12
+        kept: list[Stream] = []
+        covered = 0.0
+        for stream in ranked:
+            is_enough = 0 < self.top == len(kept) or (1 > self.cover <= covered + tolerance)
+            if is_enough or stream.share + tolerance < self.min_share:
+                break
+            kept.append(stream)
+            covered += stream.share
+        if not kept:
+            raise BadInput(
+                f"no stream has {100 * self.min_share:g}%; the largest has {ranked[0].share:.2%}"
+            )
+        return kept
+
+
+def size_text(size: int) -> str:
+    """As fio reads it, exactly."""
+    for suffix, unit in (("g", 1 << 30), ("m", 1 << 20), ("k", 1 << 10)):
+        if size and size % unit == 0:
+            return f"{size // unit}{suffix}"
+    return str(size)
+
+
+def _decimal(value: float) -> str:
+    """Six significant digits, and never an exponent."""
+    return format(Decimal(f"{value:.6g}"), "f")
+
+
+def split_by_percent(
+    size: int, share: float, reads: float, random: float, keys: str
+) -> list[Stream]:
+    """The streams of a tool that draws direction and randomness apart, each by a percentage."""
+    return [
+        Stream(size, kind + direction, share * of_direction * of_kind / 100**2, keys=keys)
+        for direction, of_direction in (("read", reads), ("write", 100 - reads))
+        for kind, of_kind in (("rand", random), ("", 100 - random))
+    ]
+
+
+def merged(streams: Iterable[Stream]) -> list[Stream]:
+    """Equal streams as one, with shares that add up to 1, the largest first."""
+    shares: dict[Stream, float] = {}
+    for stream in streams:
+        if stream.share > 0:
+            same = replace(stream, share=0)
+            shares[same] = shares.get(same, 0) + stream.share
+    total = sum(shares.values())
+    ranked = sorted(shares, key=lambda stream: -round(shares[stream], 12))
+    return [replace(stream, share=shares[stream] / total) for stream in ranked]
+
+
+def check_runnable(streams: Sequence[Stream]) -> None:
+    if len(streams) > MAX_STREAMS:
+        raise BadInput(
+            f"{len(streams):,} streams, but the engine takes {MAX_STREAMS:,}; "
+            "keep fewer with --top, --min-share or --cover"
+        )
+    for stream in streams:
+        if stream.size > MAX_STREAM_BYTES:
+            raise BadInput(
+                f"stream {stream.name} is above the engine's limit for one I/O, "
+                f"{size_text(MAX_STREAM_BYTES)}; leave it out with --top or --min-share"
+            )
+
+
+def mix_text(streams: Sequence[Stream], origin: str) -> str:
+    check_runnable(streams)
+    printable = "".join(char if char.isprintable() else "?" for char in origin)
+    cover = sum(stream.share for stream in streams)
+    lines = [
+        f"# Imported from {printable}.",
+        f"# Weights are percent of all I/Os; these streams cover {cover:.1%}.",
+    ]
+    lines += [f"{s.name}:{_decimal(100 * s.share)}{s.keys}" for s in streams]
+    return "\n".join(lines) + "\n"
