@@ -1,0 +1,32 @@
+# The tuning module, as an archive with a .pc file, and the target program that links it.
+
+MODULE_SOURCES := $(wildcard spdk_module/*.c)
+MODULE_ARCHIVE := $(BUILD)/lib/libstreammix_tune.a
+MODULE_PC := $(BUILD)/lib/pkgconfig/streammix_tune.pc
+MODULE_WRAPS = $(shell sed -n 's/^TUNE_WRAP(\(.*\));/-Wl,--wrap=\1/p' $(MODULE_SOURCES))
+
+# What nvmf_tgt links. Which of these a tree has depends on its version and configuration.
+TARGET_PACKAGES = $(basename $(notdir $(wildcard $(patsubst %,$(SPDK)/build/lib/pkgconfig/spdk_%.pc, \
+	event event_nvmf event_nbd env_dpdk env_dpdk_rpc fsdev_aio \
+	bdev_modules accel_modules sock_modules scheduler_modules keyring_modules))))
+
+.PHONY: target test-module coverage-module test-module-asan
+
+all: target
+
+target: $(BUILD)/bin/streammix_tgt $(MODULE_PC)
+
+$(BUILD)/obj/spdk_module/%.o: PART_CFLAGS = $(SPDK_CFLAGS)
+
+$(MODULE_ARCHIVE): $(MODULE_SOURCES:%.c=$(BUILD)/obj/%.o)
+	@mkdir -p $(@D)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(MODULE_PC): spdk_module/streammix_tune.pc.in $(MODULE_ARCHIVE)
+	@mkdir -p $(@D)
+	@sed -e 's|@VERSION@|$(VERSION)|' -e 's|@WRAPS@|$(MODULE_WRAPS)|' $< >$@
+
+$(BUILD)/bin/streammix_tgt: $(BUILD)/obj/spdk_module/app/streammix_tgt.o $(MODULE_PC)
+	@echo "  LINK $@"
+	@$(LINK) -o $@ $< $$(pkg-config --libs $(MODULE_PC)) $(call spdk_libs,$(TARGET_PACKAGES))

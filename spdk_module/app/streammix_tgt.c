@@ -1,0 +1,35 @@
+/* nvmf_tgt with the tuning module. The module registers itself: linking it is all it takes. */
+#include <spdk/stdinc.h>
+#include <spdk/env.h>
+#include <spdk/event.h>
+
+static int parse_own_flag(int flag, char *value)
+{
+	(void)flag;
+	(void)value;
+	return -EINVAL; /* there are none */
+}
+
+static void started(void *arg)
+{
+	(void)arg;
+	if (getenv("MEMZONE_DUMP")) {
+		spdk_memzone_dump(stdout);
+		fflush(stdout);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct spdk_app_opts opts = {0};
+	int rc;
+
+	spdk_app_opts_init(&opts, sizeof(opts));
+	opts.name = "nvmf"; /* as nvmf_tgt, for the tools that find its trace file by name */
+	rc = spdk_app_parse_args(argc, argv, &opts, "", NULL, parse_own_flag, NULL);
+	if (rc != SPDK_APP_PARSE_ARGS_SUCCESS)
+		return rc;
+	rc = spdk_app_start(&opts, started, NULL);
+	spdk_app_fini();
+	return rc;
+}
