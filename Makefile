@@ -17,7 +17,7 @@ endif
 $(BUILD)/config.mk: FORCE
 	@mk/setup.sh $(BUILD)
 
-include mk/compile.mk $(wildcard mk/mix.mk)
+include mk/compile.mk mk/mix.mk
 include $(filter-out mk/compile.mk mk/mix.mk,$(sort $(wildcard mk/*.mk)))
 
 demo: all

@@ -10,7 +10,7 @@ ifdef COVERAGE
 VARIANT += --coverage -fprofile-update=atomic -O0
 endif
 
-BASE_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DSTREAMMIX_VERSION='"$(VERSION)"' -Ifio_engine
+BASE_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DSTREAMMIX_VERSION='"$(VERSION)"' -iquote fio_engine
 SPDK_CFLAGS = -isystem $(SPDK)/build/include
 COMPILE = $(CC) $(BASE_CFLAGS) -fPIC $(WARNINGS) $(CFLAGS) $(VARIANT) $(PART_CFLAGS)
 LINK = $(CC) $(CFLAGS) $(VARIANT) $(LDFLAGS)

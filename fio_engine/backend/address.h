@@ -1,0 +1,83 @@
+/* Where I/O goes, in each of the forms that a job file may use. Includes neither fio nor SPDK. */
+#ifndef BACKEND_ADDRESS_H
+#define BACKEND_ADDRESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "backend/clock.h"
+#include "mix/cause.h"
+
+#define ADDRESS_MAX_TEXT 4096
+#define ADDRESS_HOST_SIZE 257
+#define ADDRESS_PORT_SIZE 8
+#define ADDRESS_NQN_SIZE 224
+#define ADDRESS_EXAMPLE "nvmf_target=nvme+tcp://192.0.2.1:4420/nqn.2016-06.io.spdk:cnode1/1"
+
+enum address_kind { ADDRESS_TCP, ADDRESS_RDMA, ADDRESS_PCIE, ADDRESS_KERNEL, ADDRESS_NULL };
+
+/* How to connect to an NVMe controller. Zero means SPDK's default unless it says otherwise. */
+struct link_options {
+	char hostnqn[ADDRESS_NQN_SIZE];
+	char hostaddr[ADDRESS_HOST_SIZE];
+	char hostsvcid[ADDRESS_PORT_SIZE];
+	const char *tls_key, *dhchap_key, *dhchap_ctrlr_key; /* paths */
+	bool header_digest, data_digest;
+	uint32_t dhchap_digests, dhchap_dhgroups; /* bit masks */
+	uint32_t priority;
+	uint32_t rdma_tos, rdma_retry_count, ack_timeout;
+	uint32_t keep_alive_ms; /* 0: none */
+	uint64_t connect_timeout_ns;
+	uint64_t reconnect_ns; /* how long an outage may last; 0: it is fatal */
+	unsigned queue_pairs;
+	unsigned queue_size; /* commands; 0: as the job's depth needs */
+};
+
+#define LINK_DEFAULTS {.keep_alive_ms = 10000, .connect_timeout_ns = 10 * SECOND, .queue_pairs = 1}
+
+struct address {
+	enum address_kind kind;
+
+	char host[ADDRESS_HOST_SIZE]; /* a name, a number or a PCI address */
+	char port[ADDRESS_PORT_SIZE];
+	int family;		       /* AF_UNSPEC: whatever the host has */
+	char subnqn[ADDRESS_NQN_SIZE]; /* empty: ask the discovery service */
+	uint32_t nsid;		       /* 0: not given */
+	bool takes_first;	       /* of several that match, as the spdk_nvme plugin does */
+	struct link_options link;
+
+	const char *path; /* ADDRESS_KERNEL */
+	bool may_create;
+	int open_flags; /* O_DIRECT, O_SYNC */
+
+	uint64_t null_capacity;
+	uint32_t null_block_size;
+};
+
+/*
+ * Each fills in what its text says, over an address that holds link options and is
+ * otherwise zero. Messages quote the text.
+ */
+int address_parse_uri(struct address *address, const char *text, struct cause *cause);
+
+/* "trtype=TCP traddr=... ns=1", with = or : after each key. */
+int address_parse_pairs(struct address *address, const char *text, struct cause *cause);
+
+/* Whether the text starts with one of that form's keys. */
+bool address_starts_pairs(const char *text);
+
+/* One key of that form, which SPDK's JSON shares. -ENOENT for an unknown key. */
+int address_set(struct address *address, const char *key, const char *value, struct cause *cause);
+
+/* After the last address_set(): check that nothing is missing. */
+int address_complete(struct address *address, struct cause *cause);
+
+/* As a URI, with as much as is known. */
+void address_format(const struct address *address, char *text, unsigned size);
+
+static inline bool address_is_nvme(const struct address *address)
+{
+	return address->kind <= ADDRESS_PCIE;
+}
+
+#endif

@@ -1,0 +1,112 @@
+/*
+ * What the engine needs from a way of doing I/O. Volumes are opened on fio's main thread before
+ * any job starts; a queue belongs to the thread of one job.
+ */
+#ifndef BACKEND_BACKEND_H
+#define BACKEND_BACKEND_H
+
+#include <stddef.h>
+
+#include "backend/address.h"
+#include "mix/mix.h"
+
+/* A namespace, a block device or a file. */
+struct volume {
+	struct address address; /* open() fills in what it finds out */
+	char name[ADDRESS_HOST_SIZE + ADDRESS_NQN_SIZE + 32];
+	uint32_t block_size; /* a power of two */
+	uint64_t capacity;
+	bool can_trim;
+	void *handle;
+};
+
+/* The first three are fio's directions. */
+enum request_op { REQUEST_READ, REQUEST_WRITE, REQUEST_TRIM, REQUEST_FLUSH };
+
+struct request {
+	enum request_op op;
+	unsigned volume; /* index in the queue's volumes */
+	uint64_t offset, length;
+	void *buffer;
+	bool unwanted; /* a read whose data nobody looks at: it may land anywhere */
+	unsigned tag;  /* below the queue's depth, and unique among its requests */
+
+	int error; /* 0 or an errno; EIO if the target refused this one request and may take others */
+	char why[200];
+};
+
+/* A time during which a volume was out of reach. */
+struct outage {
+	unsigned volume;
+	uint64_t start_ns, end_ns; /* by clock_ns() */
+};
+
+struct queue {
+	/* Set by the job. */
+	struct volume *volumes;
+	unsigned volume_count;
+	unsigned depth;
+	const struct mix *mix; /* what to expect */
+	uint64_t largest_io; /* read or write */
+	bool reads, writes, trims;
+	const volatile int *stop; /* nonzero: do not wait for a connection */
+
+	/* Finished requests, until the job takes them. The job provides room for `depth`. */
+	struct request **done;
+	unsigned done_count;
+
+	/* Set by the backend. The job frees `outages`. */
+	unsigned connections;
+	unsigned wire_depth; /* requests that the target's queues let through */
+	struct outage *outages;
+	unsigned outage_count;
+	void *state;
+};
+
+struct backend {
+	/* May succeed with a warning in `cause`, which is empty before. close() follows anyway. */
+	int (*open)(struct volume *volume, const volatile int *stop, struct cause *cause);
+	void (*close)(struct volume *volume);
+
+	/* Memory for I/O, aligned to a page. */
+	void *(*alloc)(size_t size);
+	void (*free)(void *memory, size_t size);
+
+	/* stop() follows start() even if that failed, and waits for nothing outstanding. */
+	int (*start)(struct queue *queue, struct cause *cause);
+	void (*stop)(struct queue *queue);
+
+	/* Cannot fail: a request that cannot be sent is finished with an error. */
+	void (*submit)(struct queue *queue, struct request *request);
+
+	/* Send what was submitted and collect what has finished. May sleep up to `patience_ns`. */
+	void (*poll)(struct queue *queue, uint64_t patience_ns);
+
+	/*
+	 * A request has waited `waited_ns` in vain: finish all that this volume has outstanding
+	 * with ETIMEDOUT, or, if `may_retry`, send them again on a new connection.
+	 */
+	void (*give_up)(struct queue *queue, unsigned volume, uint64_t waited_ns, bool may_retry);
+
+	/* NVMe only: the target's number for one of a volume's queue pairs. */
+	unsigned (*queue_id)(const struct queue *queue, unsigned volume, unsigned connection);
+};
+
+#define NO_ANSWER "timed out: no answer for %.1f s (nvmf_io_timeout)"
+
+extern const struct backend backend_nvme, backend_uring, backend_null;
+
+static inline void queue_finish(struct queue *queue, struct request *request)
+{
+	queue->done[queue->done_count++] = request;
+}
+
+/* Set a request's error and say why. Does not finish it. */
+void request_fail(struct request *request, int error, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* Ordinary memory, on transparent hugepages where the kernel grants them. */
+void *plain_alloc(size_t size);
+void plain_free(void *memory, size_t size);
+
+#endif

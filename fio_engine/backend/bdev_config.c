@@ -1,0 +1,284 @@
+#include "backend/bdev_config.h"
+
+#include <spdk/sock.h>
+
+#include "backend/bdev_params.h"
+#include "mix/text.h"
+
+#define ATTACH "bdev_nvme_attach_controller"
+#define MAX_CALLS 10000
+
+struct call {
+	const char *method;
+	struct spdk_json_val *params; /* an object */
+	const char *name;	      /* params.name, or "" */
+};
+
+struct bdev_config {
+	struct text text;
+	struct spdk_json_val *values;
+	struct call *calls;
+	unsigned call_count;
+	struct link_options link;
+	struct cause unused;
+};
+
+static int syntax_error(const char *json, const char *end, struct cause *cause)
+{
+	unsigned line = 1;
+
+	for (; json < end; json++)
+		line += *json == '\n';
+	return cause_set(cause, -EINVAL, "line %u: not valid JSON", line);
+}
+
+static int parse_json(struct bdev_config *config, struct cause *cause)
+{
+	const uint32_t flags = SPDK_JSON_PARSE_FLAG_ALLOW_COMMENTS;
+	char *json = config->text.rest;
+	size_t length = strlen(json);
+	void *end = json;
+	ssize_t count = spdk_json_parse(json, length, NULL, 0, &end, flags);
+
+	if (count <= 0 || end != json + length)
+		return syntax_error(json, end, cause);
+	config->values = calloc(count, sizeof(*config->values));
+	if (!config->values)
+		return cause_set(cause, -ENOMEM, "out of memory");
+	spdk_json_parse(json, length, config->values, count, NULL,
+			flags | SPDK_JSON_PARSE_FLAG_DECODE_IN_PLACE);
+	/* What follows a name, a string or a number is punctuation that has done its work. */
+	for (struct spdk_json_val *value = config->values; count--; value++)
+		if (value->type == SPDK_JSON_VAL_NAME || json_text(value))
+			((char *)value->start)[value->len] = '\0';
+	return 0;
+}
+
+static struct spdk_json_val *first_element(struct spdk_json_val *array)
+{
+	return array && array->type == SPDK_JSON_VAL_ARRAY_BEGIN ? spdk_json_array_first(array)
+								 : NULL;
+}
+
+static int add_call(struct bdev_config *config, struct spdk_json_val *entry, struct cause *cause)
+{
+	static struct spdk_json_val nothing[] = {{.type = SPDK_JSON_VAL_OBJECT_BEGIN},
+						 {.type = SPDK_JSON_VAL_OBJECT_END}};
+	struct call call = {json_text(json_member(entry, "method")), json_member(entry, "params"),
+			    NULL};
+
+	if (!call.params || call.params->type == SPDK_JSON_VAL_NULL)
+		call.params = nothing;
+	if (!call.method || call.params->type != SPDK_JSON_VAL_OBJECT_BEGIN)
+		return cause_set(cause, -EINVAL,
+				 "entry %u needs a \"method\", and an object as \"params\"",
+				 config->call_count + 1);
+	if (config->call_count == MAX_CALLS)
+		return cause_set(cause, -E2BIG, "more than %d entries", MAX_CALLS);
+	call.name = json_text(json_member(call.params, "name")) ?: "";
+	config->calls[config->call_count++] = call;
+	return 0;
+}
+
+static int collect_calls(struct bdev_config *config, struct cause *cause)
+{
+	struct spdk_json_val *subsystem = first_element(json_member(config->values, "subsystems"));
+	int error = 0;
+
+	if (!subsystem)
+		return cause_set(cause, -EINVAL,
+				 "it has no \"subsystems\"; it should be as save_config writes it");
+	config->calls = calloc(MAX_CALLS, sizeof(*config->calls));
+	if (!config->calls)
+		return cause_set(cause, -ENOMEM, "out of memory");
+	for (; subsystem && !error; subsystem = spdk_json_next(subsystem))
+		for (struct spdk_json_val *entry = first_element(json_member(subsystem, "config"));
+		     entry && !error; entry = spdk_json_next(entry))
+			error = add_call(config, entry, cause);
+	return error;
+}
+
+static bool is(const struct call *call, const char *method)
+{
+	return text_is(call->method, method);
+}
+
+static int read_calls(struct bdev_config *config, struct cause *cause)
+{
+	config->link = (struct link_options)LINK_DEFAULTS;
+	for (const struct call *call = config->calls; call < config->calls + config->call_count;
+	     call++) {
+		struct address address = {0};
+		struct cause later; /* a controller's faults matter only if a job uses it */
+
+		if (is(call, "bdev_nvme_set_options")) {
+			if (params_set_options(&config->link, call->params, &config->unused, cause)) {
+				cause_prepend(cause, "bdev_nvme_set_options: ");
+				return -EINVAL;
+			}
+		} else if (is(call, ATTACH)) {
+			params_attach(&address, call->params, &config->unused, &later);
+		} else if (!is(call, "keyring_file_add_key") && !is(call, "sock_set_default_impl") &&
+			   !is(call, "sock_impl_set_options")) {
+			list_unused(&config->unused, call->method);
+		}
+	}
+	return 0;
+}
+
+/* Takes the text over. */
+static int build(struct bdev_config **made, struct text *text, struct cause *cause)
+{
+	struct bdev_config *config = calloc(1, sizeof(*config));
+
+	if (!config) {
+		text_free(text);
+		return cause_set(cause, -ENOMEM, "out of memory");
+	}
+	config->text = *text;
+
+	int error = parse_json(config, cause) ?: collect_calls(config, cause);
+
+	error = error ?: read_calls(config, cause);
+	if (error)
+		bdev_config_free(config);
+	else
+		*made = config;
+	return error;
+}
+
+int bdev_config_parse(struct bdev_config **config, const void *data, size_t length,
+		      struct cause *cause)
+{
+	struct text text;
+
+	return text_from_buffer(&text, data, length, BDEV_CONFIG_MAX_BYTES, cause)
+		       ?: build(config, &text, cause);
+}
+
+int bdev_config_load(struct bdev_config **config, const char *path, struct cause *cause)
+{
+	struct text text;
+	int error = text_from_file(&text, path, BDEV_CONFIG_MAX_BYTES, cause)
+			    ?: build(config, &text, cause);
+
+	if (error)
+		cause_prepend(cause, "spdk_json_conf=%s: ", path);
+	return error;
+}
+
+void bdev_config_free(struct bdev_config *config)
+{
+	if (!config)
+		return;
+	text_free(&config->text);
+	free(config->values);
+	free(config->calls);
+	free(config);
+}
+
+static const struct call *find_call(const struct bdev_config *config, const struct call *after,
+				    const char *method, const char *name)
+{
+	for (const struct call *call = after ? after + 1 : config->calls;
+	     call < config->calls + config->call_count; call++)
+		if ((!method || is(call, method)) && (!name || strcasecmp(call->name, name) == 0))
+			return call;
+	return NULL;
+}
+
+static int find_key(const struct bdev_config *config, const char **key, struct cause *cause)
+{
+	if (!*key)
+		return 0;
+
+	const struct call *call = find_call(config, NULL, "keyring_file_add_key", *key);
+
+	*key = call ? json_text(json_member(call->params, "path")) : NULL;
+	/* The name stays out of the message: it may be the key itself. */
+	return *key ? 0
+		    : cause_set(cause, -ENOENT, "it names a key that no keyring_file_add_key adds");
+}
+
+static int explain_missing(const struct bdev_config *config, const char *name, struct cause *cause)
+{
+	const struct call *maker = find_call(config, NULL, NULL, name);
+	const struct call *call = NULL;
+
+	if (maker && !is(maker, ATTACH))
+		return cause_set(cause, -ENOTSUP,
+				 "it comes from %s, and only NVMe bdevs from " ATTACH " are "
+				 "supported; export it from a target",
+				 excerpt(maker->method).text);
+	cause_write(cause, "spdk_json_conf has no such bdev; " ATTACH " gives");
+	for (unsigned i = 0; (call = find_call(config, call, ATTACH, NULL)); i++)
+		cause_append(cause, "%s %sn1", i ? "," : "", excerpt(call->name).text);
+	cause_append(cause, find_call(config, NULL, ATTACH, NULL) ? " (n2 is namespace 2)" : " none");
+	return -ENOENT;
+}
+
+int bdev_config_find(const struct bdev_config *config, const char *name, struct address *address,
+		     struct cause *cause)
+{
+	char controller[256];
+	struct cause unused = {""};
+
+	snprintf(controller, sizeof(controller), "%s", name);
+
+	char *nsid = controller + strlen(controller);
+
+	while (nsid > controller && isdigit((unsigned char)nsid[-1]))
+		nsid--;
+	if (!*nsid || nsid == controller || tolower((unsigned char)nsid[-1]) != 'n')
+		return explain_missing(config, name, cause);
+	nsid[-1] = '\0';
+
+	const struct call *call = find_call(config, NULL, ATTACH, controller);
+
+	if (!call)
+		return explain_missing(config, name, cause);
+	if (find_call(config, call, ATTACH, controller))
+		return cause_set(cause, -ENOTSUP,
+				 "its controller is attached twice, and multipath is not "
+				 "supported; give each path a name of its own");
+	if (find_call(config, NULL, "bdev_set_qos_limit", name))
+		return cause_set(cause, -ENOTSUP,
+				 "bdev_set_qos_limit is not supported; use fio's rate options");
+	*address = (struct address){.link = config->link};
+
+	int error = params_attach(address, call->params, &unused, cause);
+
+	error = error ?: address_set(address, "ns", nsid, cause);
+	error = error ?: find_key(config, &address->link.tls_key, cause);
+	error = error ?: find_key(config, &address->link.dhchap_key, cause);
+	error = error ?: find_key(config, &address->link.dhchap_ctrlr_key, cause);
+	if (error)
+		cause_prepend(cause, ATTACH ": ");
+	return error;
+}
+
+int bdev_config_apply(const struct bdev_config *config, struct cause *cause)
+{
+	const struct call *call = NULL;
+
+	while ((call = find_call(config, call, "sock_set_default_impl", NULL))) {
+		const char *name = json_text(json_member(call->params, "impl_name")) ?: "";
+
+		if (spdk_sock_set_default_impl(name))
+			return cause_set(cause, -EINVAL,
+					 "spdk_json_conf: sock_set_default_impl: this SPDK has no "
+					 "socket implementation '%s'; posix is always there",
+					 excerpt(name).text);
+	}
+	while ((call = find_call(config, call, "sock_impl_set_options", NULL)))
+		if (params_set_socket(call->params, cause)) {
+			cause_prepend(cause, "spdk_json_conf: sock_impl_set_options: ");
+			return -EINVAL;
+		}
+	return 0;
+}
+
+const char *bdev_config_unused(const struct bdev_config *config)
+{
+	return config->unused.text;
+}
