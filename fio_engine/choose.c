@@ -5,7 +5,10 @@
 #include "targets.h"
 
 /* fio takes anything else from ->prep as the end of the job's I/O, and not as an error. */
-enum { PREP_GO_ON, PREP_END };
+enum {
+	PREP_GO_ON,
+	PREP_END
+};
 
 static struct window window_of(const struct job *job, unsigned index)
 {
@@ -13,8 +16,12 @@ static struct window window_of(const struct job *job, unsigned index)
 	const struct fio_file *file = job->td->files[index];
 	uint64_t start = min(file->file_offset, file->real_file_size);
 
-	return (struct window){volume->name, volume->block_size, start,
-			       min(file->io_size, file->real_file_size - start), 0, 0};
+	return (struct window){volume->name,
+			       volume->block_size,
+			       start,
+			       min(file->io_size, file->real_file_size - start),
+			       0,
+			       0};
 }
 
 /* Jobs that run at the same time in the same place start their sequential streams apart. */
@@ -57,7 +64,8 @@ static const char *given_value(const struct thread_data *td, const char *option)
 	const char *value = NULL;
 	struct flist_head *entry;
 
-	flist_for_each(entry, &td->opt_list) {
+	flist_for_each(entry, &td->opt_list)
+	{
 		const struct print_option *given = flist_entry(entry, struct print_option, list);
 
 		if (strcmp(given->name, option) == 0)

@@ -5,7 +5,8 @@
 #include "job.h"
 
 /* Place the streams in the job's part of each volume; `peers` are all jobs. On any thread. */
-int choose_place(struct job *job, const struct job *peers, unsigned peer_count, struct cause *cause);
+int choose_place(struct job *job, const struct job *peers, unsigned peer_count,
+		 struct cause *cause);
 
 int choose_start(struct job *job, struct cause *cause);
 void choose_stop(struct job *job);

@@ -15,7 +15,8 @@ static inline void count_follow_epoch(struct job *job)
 {
 	const struct timespec *epoch = &job->td->epoch;
 
-	if (fio_unlikely(epoch->tv_nsec != job->epoch.tv_nsec || epoch->tv_sec != job->epoch.tv_sec))
+	if (fio_unlikely(epoch->tv_nsec != job->epoch.tv_nsec ||
+			 epoch->tv_sec != job->epoch.tv_sec))
 		count_restart(job);
 }
 

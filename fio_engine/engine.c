@@ -16,7 +16,8 @@ static int alloc_buffers(struct thread_data *td, size_t size)
 	if (td->orig_buffer)
 		return 0;
 	job->failed_to_start = true;
-	fault_end_job(job, ENOMEM, "out of memory for buffers; lower iodepth, or raise nvmf_memory");
+	fault_end_job(job, ENOMEM,
+		      "out of memory for buffers; lower iodepth, or raise nvmf_memory");
 	return 1;
 }
 

@@ -67,7 +67,8 @@ void fault_retire(struct job *job, struct io *io)
 	describe(job, io, &cause);
 	if (!may_go_on(td, io))
 		fault_end_job(job, io->request.error, cause.text);
-	else if (!td->total_err_count || (fio_option_is_set(&td->o, error_dump) && td->o.error_dump))
+	else if (!td->total_err_count ||
+		 (fio_option_is_set(&td->o, error_dump) && td->o.error_dump))
 		say_warning("%s; going on, as continue_on_error asks", cause.text);
 	update_error_count(td, io->request.error);
 	take_from_fio(td, io->io_u);

@@ -28,7 +28,8 @@ static uint64_t fio_now_ns(void)
 
 static void add_outstanding(struct job *job, int change)
 {
-	atomic_store_explicit(&job->outstanding, job_outstanding(job) + change, memory_order_relaxed);
+	atomic_store_explicit(&job->outstanding, job_outstanding(job) + change,
+			      memory_order_relaxed);
 }
 
 /* Only read_iolog, zones and a gap in rw= can make one: the rest is checked at set-up. */
@@ -42,7 +43,8 @@ static bool is_misaligned(const struct job *job, const struct request *request)
 static void submit(struct job *job, struct request *request)
 {
 	if (fio_unlikely(is_misaligned(job, request))) {
-		request_fail(request, EINVAL, "its offset or size is not a multiple of the block size");
+		request_fail(request, EINVAL,
+			     "its offset or size is not a multiple of the block size");
 		queue_finish(&job->queue, request);
 	} else {
 		job->backend->submit(&job->queue, request);
@@ -77,15 +79,6 @@ static void note_sent(struct job *job)
 	job->unsent_bytes = 0;
 }
 
-static void send_unsent(struct job *job)
-{
-	if (!job->unsent_count)
-		return;
-	submit_unsent(job);
-	job->backend->poll(&job->queue, 0);
-	note_sent(job);
-}
-
 static void queue_flush(struct job *job, struct io *io)
 {
 	io->request.op = REQUEST_FLUSH;
@@ -114,8 +107,9 @@ static void queue_transfer(struct job *job, struct io *io)
 	else if (io_u->ddir == DDIR_TRIM && (td_read(td) || td_write(td)))
 		/* fio's size limit overlooks trims in a job that does anything else. */
 		td->io_issue_bytes[td_write(td) ? DDIR_WRITE : DDIR_READ] += request->length;
-	if (io_u->ddir == DDIR_WRITE)
-		job->unsent_bytes += request->length;
+	job->unsent_bytes += io_u->ddir == DDIR_WRITE ? request->length : 0;
+	if (job->unsent_bytes >= FULL_BATCH_BYTES)
+		td->o.iodepth_batch = 1; /* fio commits as soon as we return */
 }
 
 enum fio_q_status io_queue(struct thread_data *td, struct io_u *io_u)
@@ -138,8 +132,12 @@ int io_commit(struct thread_data *td)
 {
 	struct job *job = td->io_ops_data;
 
-	if (job->sends_on_commit || job->unsent_bytes >= FULL_BATCH_BYTES)
-		send_unsent(job);
+	td->o.iodepth_batch = job->batch;
+	if (job->unsent_count) {
+		submit_unsent(job);
+		job->backend->poll(&job->queue, 0);
+		note_sent(job);
+	}
 	return 0;
 }
 
@@ -186,7 +184,8 @@ static unsigned take_done(struct job *job, unsigned most)
 	}
 	queue->done_count -= taken;
 	if (queue->done_count)
-		memmove(queue->done, queue->done + taken, queue->done_count * sizeof(struct request *));
+		memmove(queue->done, queue->done + taken,
+			queue->done_count * sizeof(struct request *));
 	add_outstanding(job, -(int)taken);
 	return events;
 }
@@ -196,10 +195,9 @@ int io_reap(struct thread_data *td, unsigned least, unsigned most, const struct 
 	struct job *job = td->io_ops_data;
 
 	(void)limit; /* fio gives one only with a `least` of 0, and it is 0 */
-	if (job->unsent_count)
-		send_unsent(job);
-	else if (!least && !job->queue.done_count)
+	if (!least && !job->unsent_count && !job->queue.done_count)
 		job->backend->poll(&job->queue, job->patience_ns);
+	td_io_commit(td);
 	poll_until(job, min(least, job_outstanding(job)));
 	job->reaped_ns = watched_now_ns(job);
 	return (int)take_done(job, most);
@@ -252,7 +250,6 @@ bool io_wait(struct job *job, uint64_t until_ns)
 	uint64_t nap_ns = left_ns > 2 * SHORTEST_NAP_NS ? left_ns - SHORTEST_NAP_NS : 0;
 
 	if (job_outstanding(job)) {
-		td_io_commit(td);
 		job->patience_ns = nap_ns;
 		if (io_u_queued_complete(td, 0))
 			job->answered_ns = now_ns;

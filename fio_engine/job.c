@@ -38,7 +38,8 @@ static int allocate(struct job *job, struct cause *cause)
 		job->landing = job->backend->alloc(landing_size(job));
 	if (!job->ios || !job->unsent || !job->events || !queue->done ||
 	    (landing_size(job) && !job->landing) || count_start(job))
-		return cause_set(cause, -ENOMEM, "out of memory; lower iodepth, or raise nvmf_memory");
+		return cause_set(cause, -ENOMEM,
+				 "out of memory; lower iodepth, or raise nvmf_memory");
 	for (unsigned i = 0; i < queue->depth; i++) {
 		job->ios[i].io_u = job->td->io_u_all.io_us[i];
 		job->ios[i].request.tag = i;
@@ -65,8 +66,7 @@ int job_start(struct job *job, struct cause *cause)
 
 	shape_settle(job);
 	job->queue.stop = &interrupted;
-	job->sends_on_commit = fio_pauses_after_queueing(td) ||
-			       (fio_option_is_set(o, iodepth_batch) && o->iodepth_batch < o->iodepth);
+	job->batch = o->iodepth_batch;
 
 	int error = allocate(job, cause);
 

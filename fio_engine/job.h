@@ -9,7 +9,11 @@
 #include "payload.h"
 #include "section.h"
 
-enum job_state { JOB_PLANNED, JOB_READY, JOB_DONE };
+enum job_state {
+	JOB_PLANNED,
+	JOB_READY,
+	JOB_DONE
+};
 
 /* What goes with one of fio's io_u, by its index. */
 struct io {
@@ -40,10 +44,10 @@ struct job {
 	unsigned unsent_count;
 	uint64_t unsent_bytes;
 	atomic_uint outstanding; /* queued and not yet reaped; only the job itself writes it */
-	bool sends_on_commit;
-	uint64_t patience_ns; /* for a poll while the job waits */
-	char *landing;	      /* for reads, so that they do not replace the data to write */
-	uint64_t answered_ns; /* when such a poll last found something, by clock_ns() */
+	unsigned batch;		 /* iodepth_batch */
+	uint64_t patience_ns;	 /* for a poll while the job waits */
+	char *landing;		 /* for reads, so that they do not replace the data to write */
+	uint64_t answered_ns;	 /* when such a poll last found something, by clock_ns() */
 	uint64_t timeout_ns;
 	uint64_t reaped_ns, last_watch_ns; /* by fio's clock */
 
@@ -61,9 +65,9 @@ struct job {
 	struct picker picker;
 
 	/* Results. */
-	struct timespec epoch;	       /* fio's, when counting began */
-	uint64_t epoch_ns;	       /* the same by clock_ns() */
-	struct tally *tallies;	       /* by stream, then verify reads, then flushes */
+	struct timespec epoch;	      /* fio's, when counting began */
+	uint64_t epoch_ns;	      /* the same by clock_ns() */
+	struct tally *tallies;	      /* by stream, then verify reads, then flushes */
 	struct tally *volume_tallies; /* NULL for a single volume */
 	_Atomic enum job_state state;
 	bool failed_to_start, has_started, was_interrupted, is_shown;

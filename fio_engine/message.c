@@ -41,14 +41,14 @@ static void say_once(const char *kind, const char *format, va_list args)
 	pthread_mutex_unlock(&lock);
 }
 
-#define DEFINE_SAY(function, kind)             \
-	void function(const char *format, ...) \
-	{                                      \
-		va_list args;                  \
-                                               \
-		va_start(args, format);        \
-		say_once(kind, format, args);  \
-		va_end(args);                  \
+#define DEFINE_SAY(function, kind)                                                                 \
+	void function(const char *format, ...)                                                     \
+	{                                                                                          \
+		va_list args;                                                                      \
+                                                                                                   \
+		va_start(args, format);                                                            \
+		say_once(kind, format, args);                                                      \
+		va_end(args);                                                                      \
 	}
 
 DEFINE_SAY(say_error, "")

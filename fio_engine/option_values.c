@@ -11,8 +11,8 @@ static const struct unit {
 	const char *name;
 	uint64_t ns;
 } units[] = {
-	{"", SECOND},	    {"us", MICROSECOND},   {"usec", MICROSECOND}, {"ms", MILLISECOND},
-	{"msec", MILLISECOND}, {"s", SECOND},	       {"sec", SECOND},	     {"m", 60 * SECOND},
+	{"", SECOND},	       {"us", MICROSECOND},   {"usec", MICROSECOND}, {"ms", MILLISECOND},
+	{"msec", MILLISECOND}, {"s", SECOND},	      {"sec", SECOND},	     {"m", 60 * SECOND},
 	{"h", 3600 * SECOND},  {"d", 86400 * SECOND},
 };
 
@@ -40,7 +40,8 @@ int option_duration(uint64_t *ns, const char *option, const char *text, bool may
 
 	if (!text)
 		return 0;
-	if (!duration_parse(text, &parsed) || (parsed < MICROSECOND && !(may_be_zero && parsed == 0)))
+	if (!duration_parse(text, &parsed) ||
+	    (parsed < MICROSECOND && !(may_be_zero && parsed == 0)))
 		return cause_set(cause, -EINVAL, "%s=%s: write a time%s, such as 500ms, 2s or 5m",
 				 option, excerpt(text).text, may_be_zero ? "" : " above 0");
 	*ns = (uint64_t)(parsed + 0.5);
@@ -148,7 +149,8 @@ static int add_memory(const struct engine_options *options, struct nvme_env *env
 
 	if (options->memory && (!size_parse(options->memory, 1024, &bytes, &whole) ||
 				bytes < 16 * MIB || bytes / MIB > INT32_MAX))
-		return cause_set(cause, -EINVAL, "nvmf_memory=%s: write a size from 16m, such as 1g",
+		return cause_set(cause, -EINVAL,
+				 "nvmf_memory=%s: write a size from 16m, such as 1g",
 				 excerpt(options->memory).text);
 	env->memory_bytes = max(env->memory_bytes, bytes);
 	return 0;

@@ -1,4 +1,5 @@
-/* The engine's options as fio stores them, and what their texts mean. docs/options.md lists them. */
+/* The engine's options as fio stores them, and what their texts mean. docs/options.md lists them.
+ */
 #ifndef OPTIONS_H
 #define OPTIONS_H
 

@@ -9,7 +9,8 @@ void pacer_take_over(struct pacer *pacer, struct thread_data *td, uint64_t seed)
 	struct thread_options *o = &td->o;
 
 	for_each_rw_ddir(ddir) {
-		pacer->ns_an_io[ddir] = o->rate_iops[ddir] ? (double)SECOND / o->rate_iops[ddir] : 0;
+		pacer->ns_an_io[ddir] =
+			o->rate_iops[ddir] ? (double)SECOND / o->rate_iops[ddir] : 0;
 		pacer->ns_a_byte[ddir] = o->rate[ddir] ? (double)SECOND / (double)o->rate[ddir] : 0;
 		pacer->is_on |= o->rate_iops[ddir] || o->rate[ddir];
 		td->rate_bps[ddir] = 0;

@@ -7,7 +7,11 @@
 #define SECTOR 512
 
 struct payload {
-	enum { PAYLOAD_KEEP, PAYLOAD_STAMP, PAYLOAD_REFILL } renewal;
+	enum {
+		PAYLOAD_KEEP,
+		PAYLOAD_STAMP,
+		PAYLOAD_REFILL
+	} renewal;
 	uint64_t stamp;
 };
 

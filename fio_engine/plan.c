@@ -137,7 +137,7 @@ static int start_spdk(const struct nvme_env *env, struct cause *cause)
 	if (!error)
 		say_note("SPDK %s, on %s", nvme_env_version(),
 			 strcmp(nvme_env_memory(), "hugepages") == 0 ? "hugepages"
-								    : "ordinary memory");
+								     : "ordinary memory");
 	return error;
 }
 
@@ -167,7 +167,8 @@ static int check_offsets(const struct job *job, struct cause *cause)
 
 		if (offset % volume->block_size)
 			return cause_set(cause, -EINVAL,
-					 "offset %" PRIu64 ": %s has %u-byte blocks; use a multiple "
+					 "offset %" PRIu64
+					 ": %s has %u-byte blocks; use a multiple "
 					 "of that, or offset_align",
 					 offset, volume->name, volume->block_size);
 	}

@@ -161,7 +161,8 @@ static bool follow_clock(struct job *job, uint64_t now_ns)
 	player->has_begun = true;
 	if (now_ns >= start_ns + timeline->length_ns)
 		return false;
-	while (index + 1 < timeline->count && now_ns >= start_ns + timeline->steps[index + 1].start_ns)
+	while (index + 1 < timeline->count &&
+	       now_ns >= start_ns + timeline->steps[index + 1].start_ns)
 		index++;
 	enter_step(job, index);
 	player->start_ns = start_ns + timeline->steps[index].start_ns;

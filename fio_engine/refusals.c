@@ -8,7 +8,7 @@ struct refusal {
 	const char *text;
 };
 
-#define REFUSE_FIRST(refusals, start, cause) \
+#define REFUSE_FIRST(refusals, start, cause)                                                       \
 	refuse_first(refusals, FIO_ARRAY_SIZE(refusals), start, cause)
 
 static int refuse_first(const struct refusal *refusals, size_t count, const char *start,
@@ -77,7 +77,8 @@ static int refuse_with_timeline(struct thread_data *td, struct cause *cause)
 		{ddir_rw_sum(o->rate) || ddir_rw_sum(o->rate_iops),
 		 "rate or rate_iops: use its iops column, and timeline_iops_scale"},
 		{o->latency_target, "latency_target: both set the depth"},
-		{o->disable_lat, "gtod_reduce or disable_lat: a step's depth follows from latencies"},
+		{o->disable_lat,
+		 "gtod_reduce or disable_lat: a step's depth follows from latencies"},
 		{log && log->pending && log->pending->max_samples < o->iodepth,
 		 "fio's logs at this depth unless iodepth= is as high as its deepest step"},
 	};
@@ -97,10 +98,11 @@ static int refuse_mounted(const struct job *job, struct cause *cause)
 		char real[PATH_MAX];
 
 		if (device_is_mounted(path) || (realpath(path, real) && device_is_mounted(real)))
-			return cause_set(cause, -EBUSY,
-					 "%s is mounted, and the job writes or trims; unmount it, or "
-					 "set allow_mounted_write=1",
-					 path);
+			return cause_set(
+				cause, -EBUSY,
+				"%s is mounted, and the job writes or trims; unmount it, or "
+				"set allow_mounted_write=1",
+				path);
 	}
 	return 0;
 }

@@ -4,7 +4,7 @@
 
 #include "job.h"
 
-#define NO_CREATE_SERIALIZE \
+#define NO_CREATE_SERIALIZE                                                                        \
 	"create_serialize=0: the engine connects before the jobs start; leave it out"
 
 /* For a job that has its shape and its addresses. */

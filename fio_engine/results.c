@@ -42,10 +42,11 @@ int results_check_groups(const struct plan *plan, struct cause *cause)
 
 		if (job->section != before->section && joins(job, before) &&
 		    !is_same_timeline(&job->section->timeline, &before->section->timeline))
-			return cause_set(cause, -EINVAL,
-					 "jobs %s and %s are reported together, but do not play the "
-					 "same timeline; set new_group in the second",
-					 before->td->o.name, job->td->o.name);
+			return cause_set(
+				cause, -EINVAL,
+				"jobs %s and %s are reported together, but do not play the "
+				"same timeline; set new_group in the second",
+				before->td->o.name, job->td->o.name);
 	}
 	return 0;
 }
@@ -104,9 +105,10 @@ static int add_volumes(struct group *group, const struct job *job)
 
 		if (outage->end_ns > start_ns)
 			error = group_add_outage(
-				group, (struct outage_result){queue->volumes[outage->volume].name,
-							      ns_seconds(start_ns - job->epoch_ns),
-							      ns_seconds(outage->end_ns - start_ns)});
+				group,
+				(struct outage_result){queue->volumes[outage->volume].name,
+						       ns_seconds(start_ns - job->epoch_ns),
+						       ns_seconds(outage->end_ns - start_ns)});
 	}
 	return error;
 }

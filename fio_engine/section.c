@@ -54,7 +54,8 @@ int section_parse(struct section *section, const struct engine_options *options,
 	if (options->rival)
 		return cause_set(cause, -EINVAL, "%s and %s exclude each other; keep one",
 				 source_option(options->rival), source_option(options->source));
-	section->mix = options->source >= SOURCE_TIMELINE ? &section->timeline.mix : &section->own_mix;
+	section->mix =
+		options->source >= SOURCE_TIMELINE ? &section->timeline.mix : &section->own_mix;
 	switch (options->source) {
 	case SOURCE_MIX:
 		return mix_parse(&section->own_mix, text, kb_base, cause);

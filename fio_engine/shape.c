@@ -90,6 +90,8 @@ void shape_job(struct job *job)
 	if (section_has_timeline(job->section))
 		shape_for_timeline(job);
 	o->use_thread = 1; /* jobs share SPDK's memory and controllers */
+	if (!fio_option_is_set(o, iodepth_batch) && !fio_pauses_after_queueing(job->td))
+		o->iodepth_batch = o->iodepth;
 	if (!fio_option_is_set(o, iodepth_batch_complete_max) || !o->iodepth_batch_complete_max)
 		o->iodepth_batch_complete_max = max(o->iodepth, o->iodepth_batch_complete_min);
 	/* fio would call fsync(2) on a descriptor that it does not have. */

@@ -44,7 +44,8 @@ static int add_volume(struct job *job, const struct address *address, struct cau
 static int add_parsed(struct job *job, address_parser *parse, const char *text, struct cause *cause)
 {
 	struct address address = {.link = LINK_DEFAULTS};
-	int error = options_to_address(job->td->eo, &address, cause) ?: parse(&address, text, cause);
+	int error =
+		options_to_address(job->td->eo, &address, cause) ?: parse(&address, text, cause);
 
 	return error ?: add_volume(job, &address, cause);
 }

@@ -14,7 +14,13 @@
 #define ADDRESS_NQN_SIZE 224
 #define ADDRESS_EXAMPLE "nvmf_target=nvme+tcp://192.0.2.1:4420/nqn.2016-06.io.spdk:cnode1/1"
 
-enum address_kind { ADDRESS_TCP, ADDRESS_RDMA, ADDRESS_PCIE, ADDRESS_KERNEL, ADDRESS_NULL };
+enum address_kind {
+	ADDRESS_TCP,
+	ADDRESS_RDMA,
+	ADDRESS_PCIE,
+	ADDRESS_KERNEL,
+	ADDRESS_NULL
+};
 
 /* How to connect to an NVMe controller. Zero means SPDK's default unless it says otherwise. */
 struct link_options {
@@ -33,7 +39,10 @@ struct link_options {
 	unsigned queue_size; /* commands; 0: as the job's depth needs */
 };
 
-#define LINK_DEFAULTS {.keep_alive_ms = 10000, .connect_timeout_ns = 10 * SECOND, .queue_pairs = 1}
+#define LINK_DEFAULTS                                                                              \
+	{                                                                                          \
+		.keep_alive_ms = 10000, .connect_timeout_ns = 10 * SECOND, .queue_pairs = 1        \
+	}
 
 struct address {
 	enum address_kind kind;

@@ -21,7 +21,12 @@ struct volume {
 };
 
 /* The first three are fio's directions. */
-enum request_op { REQUEST_READ, REQUEST_WRITE, REQUEST_TRIM, REQUEST_FLUSH };
+enum request_op {
+	REQUEST_READ,
+	REQUEST_WRITE,
+	REQUEST_TRIM,
+	REQUEST_FLUSH
+};
 
 struct request {
 	enum request_op op;
@@ -31,7 +36,8 @@ struct request {
 	bool unwanted; /* a read whose data nobody looks at: it may land anywhere */
 	unsigned tag;  /* below the queue's depth, and unique among its requests */
 
-	int error; /* 0 or an errno; EIO if the target refused this one request and may take others */
+	int error; /* 0 or an errno; EIO if the target refused this one request and may take others
+		    */
 	char why[200];
 };
 
@@ -47,7 +53,7 @@ struct queue {
 	unsigned volume_count;
 	unsigned depth;
 	const struct mix *mix; /* what to expect */
-	uint64_t largest_io; /* read or write */
+	uint64_t largest_io;   /* read or write */
 	bool reads, writes, trims;
 	const volatile int *stop; /* nonzero: do not wait for a connection */
 

@@ -112,13 +112,15 @@ static int read_calls(struct bdev_config *config, struct cause *cause)
 		struct cause later; /* a controller's faults matter only if a job uses it */
 
 		if (is(call, "bdev_nvme_set_options")) {
-			if (params_set_options(&config->link, call->params, &config->unused, cause)) {
+			if (params_set_options(&config->link, call->params, &config->unused,
+					       cause)) {
 				cause_prepend(cause, "bdev_nvme_set_options: ");
 				return -EINVAL;
 			}
 		} else if (is(call, ATTACH)) {
 			params_attach(&address, call->params, &config->unused, &later);
-		} else if (!is(call, "keyring_file_add_key") && !is(call, "sock_set_default_impl") &&
+		} else if (!is(call, "keyring_file_add_key") &&
+			   !is(call, "sock_set_default_impl") &&
 			   !is(call, "sock_impl_set_options")) {
 			list_unused(&config->unused, call->method);
 		}
@@ -213,7 +215,8 @@ static int explain_missing(const struct bdev_config *config, const char *name, s
 	cause_write(cause, "spdk_json_conf has no such bdev; " ATTACH " gives");
 	for (unsigned i = 0; (call = find_call(config, call, ATTACH, NULL)); i++)
 		cause_append(cause, "%s %sn1", i ? "," : "", excerpt(call->name).text);
-	cause_append(cause, find_call(config, NULL, ATTACH, NULL) ? " (n2 is namespace 2)" : " none");
+	cause_append(cause,
+		     find_call(config, NULL, ATTACH, NULL) ? " (n2 is namespace 2)" : " none");
 	return -ENOENT;
 }
 

@@ -97,8 +97,14 @@ static int decode_dhgroups(const struct spdk_json_val *value, void *field)
 	return decode_names(value, field, spdk_nvme_dhchap_get_dhgroup_id);
 }
 
-#define LINK(name, field, decode) {name, offsetof(struct link_options, field), decode}
-#define UNUSED(name) {name, 0, NULL}
+#define LINK(name, field, decode)                                                                  \
+	{                                                                                          \
+		name, offsetof(struct link_options, field), decode                                 \
+	}
+#define UNUSED(name)                                                                               \
+	{                                                                                          \
+		name, 0, NULL                                                                      \
+	}
 
 static const struct param option_params[] = {
 	LINK("keep_alive_timeout_ms", keep_alive_ms, spdk_json_decode_uint32),
@@ -130,8 +136,10 @@ static const struct param attach_params[] = {
 	{NULL, 0, NULL},
 };
 
-#define SOCKET(field, type) \
-	{#field, offsetof(struct spdk_sock_impl_opts, field), spdk_json_decode_##type}
+#define SOCKET(field, type)                                                                        \
+	{                                                                                          \
+#field, offsetof(struct spdk_sock_impl_opts, field), spdk_json_decode_##type       \
+	}
 
 static const struct param socket_params[] = {
 	SOCKET(recv_buf_size, uint32),

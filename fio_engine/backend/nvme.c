@@ -38,7 +38,8 @@ static void note_failure(struct transfer *transfer, const struct spdk_nvme_statu
 		transfer->was_aborted = true;
 		transfer->connection->link->is_broken = true;
 	} else if (is_generic && status->sc == SPDK_NVME_SC_INVALID_NAMESPACE_OR_FORMAT) {
-		request_fail(transfer->request, ENODEV, "the namespace is gone: NVMe status %s", words);
+		request_fail(transfer->request, ENODEV, "the namespace is gone: NVMe status %s",
+			     words);
 	} else {
 		request_fail(transfer->request, EIO, "NVMe status %s (type %#x, code %#x)", words,
 			     status->sct, status->sc);
@@ -101,7 +102,8 @@ static void send_data(struct transfer *transfer, const struct link *link)
 		uint32_t length = spdk_min(request->length - at, link->geometry.max_transfer);
 		uint64_t block = (request->offset + at) >> link->block_shift;
 		struct spdk_nvme_cmd command = {
-			.opc = request->op == REQUEST_READ ? SPDK_NVME_OPC_READ : SPDK_NVME_OPC_WRITE,
+			.opc = request->op == REQUEST_READ ? SPDK_NVME_OPC_READ
+							   : SPDK_NVME_OPC_WRITE,
 			.cdw10 = (uint32_t)block,
 			.cdw11 = block >> 32,
 			.cdw12 = (length >> link->block_shift) - 1,

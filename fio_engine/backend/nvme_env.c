@@ -26,7 +26,8 @@ static __thread struct cause *captured;
 
 void nvme_env_count(struct nvme_env *env, const struct queue *queue, uint64_t buffer_bytes)
 {
-	/* A command and its PDU, and a request for each piece if the target takes only 16k at once. */
+	/* A command and its PDU, and a request for each piece if the target takes only 16k at once.
+	 */
 	uint64_t per_io = 4096 + queue->largest_io / 32;
 
 	/* Reads may land apart from what is written. */
@@ -116,18 +117,45 @@ static uint64_t free_hugepage_bytes(char mount[PATH_MAX])
 	return most;
 }
 
+static bool has_argument(const struct nvme_env *env, const char *argument)
+{
+	return env->dpdk_arguments && strstr(env->dpdk_arguments, argument);
+}
+
+/* The user's arguments for DPDK, less those that SPDK gives it: it takes none twice. */
+static const char *other_arguments(const struct nvme_env *env, const struct spdk_env_opts *opts)
+{
+	static struct cause kept;
+	char *copy = strdup(env->dpdk_arguments ?: ""), *rest = copy, *word;
+
+	while ((word = strsep(&rest, " \t"))) {
+		bool is_implied = strcmp(word, "--no-huge") == 0 ||
+				  strcmp(word, "--legacy-mem") == 0 ||
+				  strcmp(word, "--iova-mode=va") == 0;
+
+		if (!(is_implied && opts->no_huge) &&
+		    !(opts->no_pci && strcmp(word, "--no-pci") == 0))
+			cause_append(&kept, "%s ", word);
+	}
+	free(copy);
+	return env->dpdk_arguments ? kept.text : NULL;
+}
+
 static int choose_memory(const struct nvme_env *env, struct spdk_env_opts *opts,
 			 struct cause *cause)
 {
 	static char mount[PATH_MAX];
 	uint64_t without_buffers = BASE_MEMORY + env->command_bytes;
 	uint64_t wanted = env->memory_bytes ?: without_buffers + env->buffer_bytes;
-	uint64_t available = env->hugepages == HUGEPAGES_OFF ? 0 : free_hugepage_bytes(mount);
+	bool declines = env->hugepages == HUGEPAGES_OFF || has_argument(env, "--no-huge");
+	uint64_t available = declines ? 0 : free_hugepage_bytes(mount);
 
 	if (available >= wanted) {
 		opts->hugedir = mount;
 		opts->hugepage_single_segments = env->single_segment;
 		opts->mem_size = (int)(env->memory_bytes / MIB); /* 0: grow as needed */
+		/* Physical addresses would need root. */
+		opts->iova_mode = env->needs_pci || has_argument(env, "--iova-mode") ? NULL : "va";
 		buffers_from_spdk = true;
 		return 0;
 	}
@@ -164,7 +192,9 @@ static void raise_limits(void)
 static int start_dpdk(struct spdk_env_opts *opts, struct cause *cause)
 {
 	static char log[2048];
-	FILE *log_stream = prints_log ? stderr : fmemopen(log, sizeof(log) - 1, "w");
+	/* DPDK ends the process over an argument that it does not know. */
+	FILE *log_stream =
+		prints_log || opts->env_context ? stderr : fmemopen(log, sizeof(log) - 1, "w");
 	bool hides_folder = opts->shm_id < 0 && !getenv("RUNTIME_DIRECTORY");
 	char core[32];
 	cpu_set_t affinity;
@@ -204,14 +234,10 @@ int nvme_env_start(const struct nvme_env *env, struct cause *cause)
 	raise_limits();
 	spdk_env_opts_init(&opts);
 	opts.name = "streammix";
-	opts.env_context = (void *)env->dpdk_arguments;
-	if (env->needs_pci) {
-		opts.shm_id = env->shm_id;
-	} else {
-		opts.no_pci = true;
-		opts.iova_mode = "va"; /* physical addresses would need root */
-	}
+	opts.no_pci = !env->needs_pci;
+	opts.shm_id = env->needs_pci ? env->shm_id : -1;
 	error = error ?: choose_memory(env, &opts, cause);
+	opts.env_context = (void *)other_arguments(env, &opts);
 	error = error ?: start_dpdk(&opts, cause);
 	error = error ?: nvme_socket_configure(env, cause);
 	if (error)

@@ -4,7 +4,11 @@
 
 #include "backend/backend.h"
 
-enum hugepages { HUGEPAGES_AUTO, HUGEPAGES_ON, HUGEPAGES_OFF };
+enum hugepages {
+	HUGEPAGES_AUTO,
+	HUGEPAGES_ON,
+	HUGEPAGES_OFF
+};
 
 struct bdev_config;
 
@@ -13,7 +17,7 @@ struct nvme_env {
 	uint64_t buffer_bytes, command_bytes;
 	bool needs_dma, needs_pci;
 	uint64_t memory_bytes; /* 0: as much as the above come to */
-	int hugepages; /* an enum hugepages; below 0: not given */
+	int hugepages;	       /* an enum hugepages; below 0: not given */
 	const char *sock_impl;
 	int zero_copy; /* below 0: not given */
 	const char *config_path;

@@ -80,6 +80,10 @@ int nvme_keys_load(struct spdk_nvme_ctrlr_opts *opts, const struct link_options 
 
 	int error = load(&opts->tls_psk, "nvmf_tls_key", link->tls_key, TLS_PREFIX, cause);
 
-	error = error ?: load(&opts->dhchap_key, "nvmf_dhchap_key", link->dhchap_key, DHCHAP_PREFIX, cause);
-	return error ?: load(&opts->dhchap_ctrlr_key, "nvmf_dhchap_ctrlr_key", link->dhchap_ctrlr_key, DHCHAP_PREFIX, cause);
+	error = error
+			?: load(&opts->dhchap_key, "nvmf_dhchap_key", link->dhchap_key,
+				DHCHAP_PREFIX, cause);
+	return error
+		       ?: load(&opts->dhchap_ctrlr_key, "nvmf_dhchap_ctrlr_key",
+			       link->dhchap_ctrlr_key, DHCHAP_PREFIX, cause);
 }

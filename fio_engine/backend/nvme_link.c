@@ -19,22 +19,26 @@ static double mean_commands(const struct link *link)
 
 	for (unsigned i = 0; i < mix->count; i++)
 		if (mix->streams[i].op != STREAM_TRIM)
-			extra += mix->streams[i].share * (commands_for(link, mix->streams[i].size) - 1);
+			extra += mix->streams[i].share *
+				 (commands_for(link, mix->streams[i].size) - 1);
 	return 1 + extra;
 }
 
 static struct spdk_nvme_io_qpair_opts size_queue(const struct link *link)
 {
 	struct spdk_nvme_ctrlr *ctrlr = link->controller->ctrlr;
-	uint64_t commands = (uint64_t)link->queue->depth * commands_for(link, link->queue->largest_io);
+	uint64_t commands =
+		(uint64_t)link->queue->depth * commands_for(link, link->queue->largest_io);
 	uint64_t wanted = link->volume->address.link.queue_size ?: commands;
 	struct spdk_nvme_io_qpair_opts opts;
 
 	spdk_nvme_ctrlr_get_default_io_qpair_opts(ctrlr, &opts, sizeof(opts));
 	/* One entry of an NVMe queue is always empty. A PCIe queue needs a few to spare. */
-	opts.io_queue_size = spdk_min(wanted + 1, spdk_nvme_ctrlr_get_regs_cap(ctrlr).bits.mqes + 1U);
+	opts.io_queue_size =
+		spdk_min(wanted + 1, spdk_nvme_ctrlr_get_regs_cap(ctrlr).bits.mqes + 1U);
 	if (!spdk_nvme_ctrlr_is_fabrics(ctrlr))
-		opts.io_queue_size = spdk_min(2 * wanted + 4, spdk_nvme_ctrlr_get_regs_cap(ctrlr).bits.mqes + 1U);
+		opts.io_queue_size = spdk_min(2 * wanted + 4,
+					      spdk_nvme_ctrlr_get_regs_cap(ctrlr).bits.mqes + 1U);
 	opts.io_queue_requests = spdk_max(commands, opts.io_queue_size) + 1;
 	opts.delay_cmd_submit = true;
 	opts.async_mode = spdk_nvme_ctrlr_is_fabrics(ctrlr);
@@ -46,7 +50,8 @@ static unsigned usable_entries(const struct link *link, unsigned queue_size)
 {
 	if (link->volume->address.kind != ADDRESS_PCIE)
 		return queue_size - 1;
-	/* SPDK's PCIe driver holds back a quarter, up to 128, for completions that it is handling. */
+	/* SPDK's PCIe driver holds back a quarter, up to 128, for completions that it is handling.
+	 */
 	return queue_size - spdk_min(spdk_max(queue_size / 4, 1), 128);
 }
 
@@ -72,11 +77,12 @@ static int connect_queue_pair(struct connection *connection,
 	if (!failed)
 		return error;
 	if (strstr(log.text, "No free I/O queue"))
-		return cause_set(cause, -ENOSPC,
-				 "the target allows a controller %u queue pairs, fewer than jobs x "
-				 "namespaces x nvmf_queue_pairs; raise its limit, or give some jobs "
-				 "another nvmf_hostnqn",
-				 spdk_nvme_ctrlr_get_opts(ctrlr)->num_io_queues);
+		return cause_set(
+			cause, -ENOSPC,
+			"the target allows a controller %u queue pairs, fewer than jobs x "
+			"namespaces x nvmf_queue_pairs; raise its limit, or give some jobs "
+			"another nvmf_hostnqn",
+			spdk_nvme_ctrlr_get_opts(ctrlr)->num_io_queues);
 	return cause_set(cause, -EIO, "cannot connect an I/O queue pair: %.*s",
 			 (int)strcspn(log.text, "\n"), log.text);
 }
@@ -98,7 +104,10 @@ static int connect_link(struct link *link, const struct deadline *deadline, stru
 
 	struct spdk_nvme_io_qpair_opts opts = size_queue(link);
 
-	link->wire_depth = spdk_max(1, link->connection_count * usable_entries(link, opts.io_queue_size) / mean_commands(link) + 1e-6);
+	link->wire_depth =
+		spdk_max(1, link->connection_count * usable_entries(link, opts.io_queue_size) /
+					    mean_commands(link) +
+				    1e-6);
 	for (unsigned i = 0; i < link->connection_count && !error; i++)
 		error = connect_queue_pair(&link->connections[i], &opts, deadline, cause);
 	return error;
@@ -139,7 +148,8 @@ int link_start(struct link *link, struct queue *queue, struct volume *volume, st
 	for (unsigned i = 0; i < link->connection_count; i++) {
 		link->connections[i].link = link;
 		if (sink_size(link))
-			link->connections[i].sink = aligned_alloc(4096, SPDK_ALIGN_CEIL(sink_size(link), 4096));
+			link->connections[i].sink =
+				aligned_alloc(4096, SPDK_ALIGN_CEIL(sink_size(link), 4096));
 	}
 	return connect_link(link, &deadline, cause);
 }
@@ -183,13 +193,15 @@ bool link_retry(struct link *link)
 {
 	const struct link_options *options = &link->volume->address.link;
 	uint64_t now = clock_ns();
-	struct deadline deadline = {spdk_min(now + options->connect_timeout_ns, last_chance_ns(link)),
-				    link->queue->stop};
+	struct deadline deadline = {
+		spdk_min(now + options->connect_timeout_ns, last_chance_ns(link)),
+		link->queue->stop};
 	struct cause cause = {""};
 
 	if (now >= last_chance_ns(link) || *deadline.stop) {
-		cause_append(&link->why, *deadline.stop ? ", and the job ended before it was back"
-							: ", and it was not back within nvmf_reconnect");
+		cause_append(&link->why, *deadline.stop
+						 ? ", and the job ended before it was back"
+						 : ", and it was not back within nvmf_reconnect");
 		link->error = ENOTCONN;
 		return false;
 	}
@@ -215,11 +227,13 @@ bool link_retry(struct link *link)
 void link_end_outage(struct link *link)
 {
 	struct queue *queue = link->queue;
-	struct outage *outages = reallocarray(queue->outages, queue->outage_count + 1, sizeof(*outages));
+	struct outage *outages =
+		reallocarray(queue->outages, queue->outage_count + 1, sizeof(*outages));
 
 	if (outages) {
 		queue->outages = outages;
-		outages[queue->outage_count++] = (struct outage){link->volume - queue->volumes, link->down_since_ns, clock_ns()};
+		outages[queue->outage_count++] = (struct outage){link->volume - queue->volumes,
+								 link->down_since_ns, clock_ns()};
 	}
 	link->down_since_ns = 0;
 }

@@ -24,7 +24,8 @@ int nvme_socket_configure(const struct nvme_env *env, struct cause *cause)
 		error = spdk_sock_impl_get_opts(name, &opts, &size);
 		opts.enable_zerocopy_send_client = env->zero_copy;
 		if (error || spdk_sock_impl_set_opts(name, &opts, size))
-			return cause_set(cause, -EINVAL, "nvmf_zero_copy: %s sockets lack it", name);
+			return cause_set(cause, -EINVAL, "nvmf_zero_copy: %s sockets lack it",
+					 name);
 	}
 	if (spdk_sock_initialize(NULL))
 		return cause_set(cause, -EIO, "cannot start SPDK's socket layer");

@@ -232,7 +232,8 @@ static int choose_namespace(struct volume *volume, struct cause *cause)
 		return cause_set(cause, -ENOENT, "the subsystem has no namespace");
 	if (!address->nsid && !address->takes_first &&
 	    spdk_nvme_ctrlr_get_next_active_ns(controller->ctrlr, first)) {
-		cause_write(cause, "the subsystem has several namespaces, so end the URI with /NSID");
+		cause_write(cause,
+			    "the subsystem has several namespaces, so end the URI with /NSID");
 		list_namespaces(controller->ctrlr, cause);
 		return -EINVAL;
 	}

@@ -15,8 +15,8 @@
 #include "backend/clock.h"
 #include "backend/discard.h"
 
-#define MAX_DEPTH 32767		/* the kernel's largest ring, less the entry for trims */
-#define DISCARD_TAG UINT32_MAX	/* the read of the discarder's results */
+#define MAX_DEPTH 32767	       /* the kernel's largest ring, less the entry for trims */
+#define DISCARD_TAG UINT32_MAX /* the read of the discarder's results */
 #define DISCARD_BATCH 64
 
 struct open_file {
@@ -104,9 +104,10 @@ static int uring_open(struct volume *volume, const volatile int *stop, struct ca
 		}
 	}
 	if (fd < 0 && errno == ENOENT)
-		return cause_set(cause, -ENOENT,
-				 "no such device or file. A new file needs a path with a / in an "
-				 "existing folder, and size=; a target is written " ADDRESS_EXAMPLE);
+		return cause_set(
+			cause, -ENOENT,
+			"no such device or file. A new file needs a path with a / in an "
+			"existing folder, and size=; a target is written " ADDRESS_EXAMPLE);
 	if (fd < 0)
 		return cause_set(cause, -errno, "%m");
 
@@ -127,8 +128,7 @@ static int open_for_io(struct open_file *file, const struct queue *queue,
 	int access = queue->writes || queue->trims ? O_RDWR : O_RDONLY;
 	struct stat status;
 
-	file->fd = open(volume->address.path,
-			access | O_CLOEXEC | volume->address.open_flags);
+	file->fd = open(volume->address.path, access | O_CLOEXEC | volume->address.open_flags);
 	if (file->fd < 0 && errno == EINVAL)
 		return cause_set(cause, -EINVAL,
 				 "%s: its file system has no direct I/O; use another, or set "
@@ -198,8 +198,7 @@ static void uring_stop(struct queue *queue)
 		return;
 	if (ring->discarder.orders) {
 		/* The kernel must not write to `ring` once it is freed. */
-		struct io_uring_sync_cancel_reg cancel = {.addr = DISCARD_TAG,
-							  .timeout.tv_sec = 1};
+		struct io_uring_sync_cancel_reg cancel = {.addr = DISCARD_TAG, .timeout.tv_sec = 1};
 
 		io_uring_register_sync_cancel(&ring->uring, &cancel);
 	}

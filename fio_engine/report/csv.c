@@ -152,7 +152,8 @@ int report_write_csv(const struct report *report, FILE *file)
 
 	for (unsigned i = 0; i < report->group_count; i++)
 		for (unsigned k = 0; k < report->groups[i]->percentiles.count; k++)
-			percentiles_add(&sheet.percentiles, report->groups[i]->percentiles.values[k]);
+			percentiles_add(&sheet.percentiles,
+					report->groups[i]->percentiles.values[k]);
 	fputs("group,kind,name,size,asked_size,pattern,asked_share,share,ios,bytes,errors,seconds,"
 	      "iops,bytes_per_s,lat_mean_us,lat_min_us,lat_max_us",
 	      file);

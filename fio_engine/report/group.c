@@ -208,11 +208,13 @@ static void sum_step(const struct group *group, size_t index, struct step_result
 
 	double asked = step->qd ? result->asked_iops * result->seconds : 0;
 
-	result->behind = asked - (double)result->total.ios > fmax(asked * BEHIND_SHARE, group->log_count);
+	result->behind =
+		asked - (double)result->total.ios > fmax(asked * BEHIND_SHARE, group->log_count);
 }
 
 int group_visit_steps(const struct group *group,
-		      void (*visit)(const struct group *, size_t, const struct step_result *, void *),
+		      void (*visit)(const struct group *, size_t, const struct step_result *,
+				    void *),
 		      void *argument)
 {
 	size_t steps = group_step_count(group);

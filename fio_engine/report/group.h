@@ -79,7 +79,8 @@ size_t group_step_count(const struct group *group);
 
 /* Calls `visit` with each of them in turn. */
 int group_visit_steps(const struct group *group,
-		      void (*visit)(const struct group *, size_t, const struct step_result *, void *),
+		      void (*visit)(const struct group *, size_t, const struct step_result *,
+				    void *),
 		      void *argument);
 
 void percentiles_add(struct percentiles *percentiles, double percent);

@@ -45,7 +45,8 @@ static void write_histogram(writer *json, const struct histogram *histogram)
 	if (!bins)
 		return;
 	fputs("{\"unit\": \"ns\", \"bins\": [", bins);
-	for (unsigned bin = histogram_first_bin(histogram); bin < histogram_end_bin(histogram); bin++) {
+	for (unsigned bin = histogram_first_bin(histogram); bin < histogram_end_bin(histogram);
+	     bin++) {
 		if (!histogram->bins[bin])
 			continue;
 		fprintf(bins, "%s[%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]", comma,
@@ -207,7 +208,8 @@ int report_write_json(const struct report *report, FILE *file)
 	for (unsigned i = 0; i < report->group_count; i++)
 		is_long |= group_step_count(report->groups[i]) > 100;
 
-	writer *json = spdk_json_write_begin(put, file, is_long ? 0 : SPDK_JSON_WRITE_FLAG_FORMATTED);
+	writer *json =
+		spdk_json_write_begin(put, file, is_long ? 0 : SPDK_JSON_WRITE_FLAG_FORMATTED);
 
 	if (!json)
 		return -ENOMEM;

@@ -25,7 +25,8 @@ static int locate(struct output *output, const char *path)
 		return S_ISDIR(status.st_mode) ? -EISDIR : -ENOTSUP;
 	if (exists && access(path, W_OK))
 		return -errno;
-	output->is_direct = exists && (!S_ISREG(status.st_mode) || strncmp(path, "/dev/std", 8) == 0);
+	output->is_direct =
+		exists && (!S_ISREG(status.st_mode) || strncmp(path, "/dev/std", 8) == 0);
 	/* A link stays a link. */
 	if (output->is_direct || !realpath(path, output->path))
 		snprintf(output->path, sizeof(output->path), "%s", path);
