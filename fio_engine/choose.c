@@ -59,29 +59,13 @@ int choose_place(struct job *job, const struct job *peers, unsigned peer_count, 
 	return error;
 }
 
-static const char *given_value(const struct thread_data *td, const char *option)
-{
-	const char *value = NULL;
-	struct flist_head *entry;
-
-	flist_for_each(entry, &td->opt_list)
-	{
-		const struct print_option *given = flist_entry(entry, struct print_option, list);
-
-		if (strcmp(given->name, option) == 0)
-			value = given->value;
-	}
-	return value;
-}
-
 /* fio drops this option from a job that it takes for a reader, as with a mix in [global]. */
 static bool serializes_overlap(struct thread_data *td)
 {
 	if (td->o.serialize_overlap || !fio_option_is_set(&td->o, serialize_overlap))
 		return td->o.serialize_overlap;
 
-	const char *value = given_value(td, "serialize_overlap")
-				    ?: given_value(get_global_options(), "serialize_overlap");
+	const char *value = option_as_given(td, "serialize_overlap");
 
 	return value && strcmp(value, "0") != 0;
 }

@@ -7,6 +7,36 @@
 #define MAX_DURATION_S 1e9
 #define MIB (UINT64_C(1) << 20)
 
+static struct print_option *given_at(struct flist_head *entry)
+{
+	return flist_entry(entry, struct print_option, list);
+}
+
+const char *option_as_given(struct thread_data *td, const char *option)
+{
+	struct flist_head *lists[] = {&get_global_options()->opt_list, &td->opt_list}, *entry;
+	const char *value = NULL;
+
+	for (size_t i = 0; i < FIO_ARRAY_SIZE(lists); i++)
+		flist_for_each(entry, lists[i])
+			if (strcmp(given_at(entry)->name, option) == 0)
+				value = given_at(entry)->value;
+	return value;
+}
+
+void options_hide_keys(struct thread_data *td)
+{
+	struct flist_head *lists[] = {&get_global_options()->opt_list, &td->opt_list}, *entry;
+
+	for (size_t i = 0; i < FIO_ARRAY_SIZE(lists); i++)
+		flist_for_each(entry, lists[i]) {
+			char *value = given_at(entry)->value;
+
+			if (value && holds_key(value))
+				memset(value, '*', strlen(value));
+		}
+}
+
 static const struct unit {
 	const char *name;
 	uint64_t ns;

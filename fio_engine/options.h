@@ -56,6 +56,12 @@ extern struct fio_option engine_option_table[];
 
 const char *source_option(enum source source);
 
+/* The text of one of fio's options, or NULL. */
+const char *option_as_given(struct thread_data *td, const char *option);
+
+/* fio repeats a job's options in its output: blank a key that stands where its path belongs. */
+void options_hide_keys(struct thread_data *td);
+
 /* These leave the value alone if `text` is NULL. `words` ends with NULL. */
 int option_duration(uint64_t *ns, const char *option, const char *text, bool may_be_zero,
 		    struct cause *cause);

@@ -32,6 +32,7 @@ static int gather(struct plan *plan, const struct ioengine_ops *ops, struct caus
 		/* A section's clones follow it. */
 		if (!td->subjob_number)
 			plan->sections[plan->section_count++].jobs = job;
+		options_hide_keys(td);
 		job->td = td;
 		job->section = &plan->sections[plan->section_count - 1];
 		job->section->job_count++;

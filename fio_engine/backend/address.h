@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "backend/clock.h"
 #include "mix/cause.h"
@@ -83,6 +84,14 @@ int address_complete(struct address *address, struct cause *cause);
 
 /* As a URI, with as much as is known. */
 void address_format(const struct address *address, char *text, unsigned size);
+
+#define TLS_PREFIX "NVMeTLSkey-1:"
+#define DHCHAP_PREFIX "DHHC-1:"
+
+static inline bool holds_key(const char *text)
+{
+	return strstr(text, TLS_PREFIX) || strstr(text, DHCHAP_PREFIX);
+}
 
 static inline bool address_is_nvme(const struct address *address)
 {

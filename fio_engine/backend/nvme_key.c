@@ -4,8 +4,6 @@
 #include <spdk/module/keyring/file.h>
 
 #define KEY_MAX_BYTES 256
-#define TLS_PREFIX "NVMeTLSkey-1:"
-#define DHCHAP_PREFIX "DHHC-1:"
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -53,7 +51,7 @@ static int load(struct spdk_key **key, const char *option, const char *path, con
 
 	if (!path)
 		return 0;
-	if (strstr(path, TLS_PREFIX) || strstr(path, DHCHAP_PREFIX))
+	if (holds_key(path))
 		return cause_set(cause, -EINVAL, "%s takes the path of a file, not the key itself",
 				 option);
 	snprintf(name, sizeof(name), "%s=%s", option, path);
