@@ -1,0 +1,12 @@
+# Benchmarks. `make bench BENCH=--help` lists the rows and the options.
+
+.PHONY: bench
+
+$(BUILD)/bench/idle_meter.so: $(BUILD)/obj/test/bench/idle_meter.o
+	@mkdir -p $(@D)
+	@$(LINK) -shared $^ -ldl -o $@
+
+bench: all venv $(BUILD)/bench/idle_meter.so
+	@mk/packages.sh bench
+	@STREAMMIX_BUILD=$(abspath $(BUILD)) PYTHONPATH=test:cli $(PYTHON) -m bench \
+		$(if $(filter-out 0,$(HUGEPAGES)),--hugepages) $(BENCH)

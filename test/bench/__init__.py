@@ -1,0 +1,1 @@
+"""`make bench`: the engine against its peers."""

@@ -1,0 +1,134 @@
+"""What is compared with what, and the goals."""
+
+from bench.compare import Goal, Row
+from bench.contenders import (
+    Engine,
+    NullEngine,
+    Perf,
+    Plugin,
+    Work,
+    perf_candidates,
+    plugin_candidates,
+)
+from bench.rig import Setting
+from harness import paths
+from streammix import mixes
+
+RETAIL = paths.TEMPLATES / "workloads/retail-web.mix"
+RETAIL_DEPTH = 36
+PERF, BEST_PERF, BEST_PLUGIN = "perf, defaults", "perf, best", "plugins, best"
+VETH = Setting(veth=True)
+
+
+def small(pattern, depth):
+    work = Work(4096, pattern, depth)
+    contenders = {
+        PERF: Perf(work),
+        "ours": Engine(work.mix),
+        BEST_PERF: perf_candidates(work),
+        BEST_PLUGIN: plugin_candidates([work.plain]),
+    }
+    goals = [Goal(PERF, 1.15), Goal(BEST_PERF, 1), Goal(BEST_PLUGIN, 1.15)]
+    return Row(f"4k-{pattern}-qd{depth}", contenders, goals)
+
+
+def untuned(pattern):
+    """A job file of rw=, bs= and iodepth= alone, on each engine."""
+    work = Work(4096, pattern, 32)
+    plugins = {
+        f"{name}, defaults": Plugin(name, [work.plain]) for name in ("spdk_nvme", "spdk_bdev")
+    }
+    goals = [Goal(PERF, 0.9), *(Goal(name, None) for name in plugins)]
+    contenders = {PERF: Perf(work), "ours": Engine(work.plain), **plugins}
+    return Row(f"no-mix-{pattern}-qd32", contenders, goals)
+
+
+def against_best_perf(name, work, ratio, setting):
+    ours = Engine(work.mix | {"iodepth": work.depth * setting.subsystems})
+    contenders = {"ours": ours, BEST_PERF: perf_candidates(work)}
+    return Row(name, contenders, [Goal(BEST_PERF, ratio)], setting)
+
+
+def latency(name, setting):
+    work = Work(4096, "randread", 1)
+    goals = [Goal(PERF, 1.03, figure) for figure in ("mean_us", "p99_us")]
+    return Row(name, {"ours": Engine(work.mix), PERF: Perf(work, ("-L",))}, goals, setting)
+
+
+def single_job(streams):
+    """The nearest that stock fio comes in one job: it draws size and randomness apart."""
+    sides = [[s for s in streams if s.is_read], [s for s in streams if not s.is_read]]
+    splits, randomness = [], []
+    for side in sides:
+        whole = sum(s.share for s in side)
+        sizes = {s.size: sum(t.share for t in side if t.size == s.size) / whole for s in side}
+        # fio gives what is left to a size without a percentage.
+        *others, last = sizes
+        splits.append(":".join([*(f"{n}/{round(100 * sizes[n])}" for n in others), f"{last}/"]))
+        randomness.append(round(100 * sum(s.share for s in side if "rand" in s.pattern) / whole))
+    return {
+        "rw": "randrw",
+        "rwmixread": round(100 * sum(s.share for s in sides[0])),
+        "bssplit": ",".join(splits),
+        "percentage_random": ",".join(map(str, randomness)),
+        "iodepth": RETAIL_DEPTH,
+    }
+
+
+def retail(streams):
+    flows = [
+        Work(s.size, s.pattern, RETAIL_DEPTH // len(streams)).plain | {"flow": round(1e3 * s.share)}
+        for s in streams
+    ]
+    ours = {"stream_mix_file": RETAIL, "iodepth": RETAIL_DEPTH}
+    single, tied, spread = "plugins, one inexact job", "plugins, nine flow= jobs", "9 connections"
+    contenders = {
+        single: plugin_candidates([single_job(streams)]),
+        "ours": Engine(ours),
+        tied: [
+            *plugin_candidates(flows, parts=(1,)),
+            *plugin_candidates(flows, parts=(1,), flow_sleep=10),
+        ],
+        spread: Engine(ours | {"nvmf_queue_pairs": len(streams)}),
+    }
+    goals = [Goal(single, 1), Goal(tied, 5), Goal(tied, 5, ours=spread)]
+    return Row("retail-web", contenders, goals)
+
+
+def nowhere(streams, folder):
+    many = folder / "many.mix"
+    repeated = (streams[number % len(streams)] for number in range(1024))
+    many.write_text("".join(f"{s.size}:{s.pattern}:{s.share}\n" for s in repeated))
+    null, thousand = "fio's null engine", "1,024 streams"
+    contenders = {
+        null: NullEngine(Work(4096, "randread", RETAIL_DEPTH).plain),
+        "nine streams": Engine({"stream_mix_file": RETAIL, "iodepth": RETAIL_DEPTH}),
+        thousand: Engine({"stream_mix_file": many, "iodepth": RETAIL_DEPTH}),
+    }
+    goals = [Goal(null, 0.75, ours="nine streams"), Goal("nine streams", 0.85, ours=thousand)]
+    return Row("null", contenders, goals, Setting(subsystems=0))
+
+
+def targets():
+    load = Perf(Work(4096, "randread", 128), ("-C", "32"))
+    own = {"ours": Setting(program=paths.TARGET)}
+    contenders = {"nvmf_tgt": load, "ours": load}
+    return Row("streammix_tgt", contenders, [Goal("nvmf_tgt", 0.98)], own_settings=own)
+
+
+def rows(folder):
+    streams = mixes.read_mix(RETAIL).streams
+    random = ("randread", "randwrite")
+    large = {pattern: Work(128 << 10, pattern, 16) for pattern in ("read", "write")}
+    return [
+        *(small(pattern, depth) for depth in (32, 128) for pattern in random),
+        *(untuned(pattern) for pattern in random),
+        *(against_best_perf(f"128k-{p}-qd16", work, 1.05, Setting()) for p, work in large.items()),
+        latency("4k-randread-qd1", Setting()),
+        retail(streams),
+        nowhere(streams, folder),
+        against_best_perf("16-subsystems", Work(4096, "randread", 8), 0.9, Setting(subsystems=16)),
+        targets(),
+        *(against_best_perf(f"veth-4k-{p}-qd32", Work(4096, p, 32), 1, VETH) for p in random),
+        against_best_perf("veth-128k-read-qd16", large["read"], 1, VETH),
+    ]
