@@ -123,8 +123,7 @@ def main():
             with tempfile.TemporaryDirectory(dir=args.folder) as folder:
                 {"csv": write_csv, "blktrace": write_blktrace}[name](Path(folder), count)
                 wall, cpu, peak = measure(Path(folder), count)
-            # On a busy machine the CPU time is the fairer; on an idle one it is the longer.
-            rate = count / min(wall, cpu)
+            rate = count / wall
             is_met = rate >= GOAL_IOPS and peak < GOAL_MB
             missed |= not is_met
             figures = f"{wall:.1f} | {cpu:.1f} | {rate / 1e6:.2f} | {peak:.0f}"

@@ -112,9 +112,10 @@ def test_vdbench_includes_ranges_of_names_and_defaults(importer):
         (VDBENCH.replace("64k,75", "64k,5"), ("--name", "day"), "trace:5: xfersize=(4k,25,64k,5)"),
         (VDBENCH.replace("=8k", "=$size"), ("--name", "day"), "'$size' is not a size"),
         ("fwd=f,fsd=x\nrd=r,fwd=f\n", (), "a file system workload"),
+        ("wd=w,sd=s\nrd=r,wd=w,replay=flat.gz\n", (), "this rd replays a trace"),
         ("wd=w,sd=s\ninclude=trace\n", (), "does a file include itself?"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_refusals(importer, text, args, message):
     assert message in importer.refusal(text, *args)

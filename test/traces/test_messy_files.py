@@ -46,6 +46,7 @@ ONLY_CSV = {
     "quoted": each_line(lambda line: '"' + line.replace(",", '","') + '"'),
     "quoted and padded": each_line(lambda line: '"' + line.replace(",", '", "') + '"'),
     "empty columns": each_line(lambda line: line + ",,"),
+    "empty first column": each_line(lambda line: "," + line),
     "empty rows": each_line(lambda line: line + "\n,,,,,"),
 }
 CSV = {"msr": w.msr, "systor": w.systor, "own": w.own_csv}
@@ -97,6 +98,7 @@ def test_an_unpaired_quote_swallows_no_rows(importer):
         ("1.5,0.1,R,0,0,4.096", "the size '4.096' seems to have a thousands separator"),
         ("1.5,0.1,R,0,0,99999999999", "the size '99999999999' is too large"),
         ("1.5,0.1,R,0,99999999999999999999,512", "the offset '99999999999999999999' is too large"),
+        ("#VALUE!,0.1,R,0,0,512", "the time '#VALUE!' is not a number"),
         ("nan,0.1,R,0,0,512", "the time 'nan' is not a number"),
         ("1.5,soon,R,0,0,512", "the latency 'soon' is not a number"),
         ("1.5,0.1,R,0,0,4,096", "the row has more than 6 cells"),
@@ -149,7 +151,7 @@ def test_a_cut_off_last_record_is_a_warning(importer, text, cut, args):
         ("Timestamp", ("1700000000250000", "1700000002250000"), "taken as microseconds"),
         ("time", ("2024-01-31 23:59:59.25", "2024-02-01T01:00:01.25+01:00"), None),
         ("time_ns", ("5", "2000000005"), None),
-        ("Time (µs)", ("1e-06", "2000000"), None),
+        ("Time (µs)", ("1e-06", "2.000000e+06"), None),
     ],
 )
 def test_units_of_time(importer, header, times, warning):

@@ -153,6 +153,14 @@ def test_idle_rare_and_last_steps(importer):
     ]
 
 
+@pytest.mark.parametrize("count", [20, 10_200])
+def test_a_last_step_that_has_hardly_begun_keeps_its_rate(importer, count):
+    trace = w.msr([Io(n * 100, "read", n << 20, 4096, 50) for n in range(count)])
+    assert importer(trace)["iops"] == pytest.approx(10_000)
+    assert {float(step["iops"]) for step in importer.steps(trace)} == {10_000}
+    assert mixes.read_timeline("steps.csv").steps[-1].seconds == pytest.approx(count % 10_000 / 1e4)
+
+
 def test_depth_is_the_mean_while_busy(importer):
     bursts = [Io(n * 100_000, "read", k << 20, 512, 1000) for n in range(10) for k in range(8)]
     assert importer(w.msr(bursts))["qd"] == {"min": 8, "median": 8, "max": 8}

@@ -45,11 +45,11 @@ def run(args: argparse.Namespace) -> int:
         if not args.keep:
             cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         files = capture.record(program, args.source, args.runtime / SECOND, folder, catalog.warn)
-        if not any(Path(file).stat().st_size for file in files):
-            raise RunFailed(f"{args.source} had no I/O while it was recorded")
         try:
             return import_.import_files(files, str(args.source), args, catalog)
         except Failure as failure:
+            if not catalog.devices:
+                raise RunFailed(f"{args.source} had no I/O while it was recorded") from None
             cleanup.pop_all()  # a recording cannot be made again
             raise type(failure)(
                 f"{failure}\nThe record is kept: streammix import {folder}"

@@ -33,6 +33,7 @@ MAX_CELLS = 20_000_000
 
 # Above this many remembered addresses, classifying waits for a second sort, by device.
 MAX_REMEMBERED = 1 << 18
+_ENOUGH_FOR_A_RATE = 100
 MAP_STREAMS = 9  # more colours than these cannot be told apart
 
 
@@ -70,6 +71,7 @@ class Trace:
     flushes: int
     filtered: int
     seconds: float | None
+    iops: float | None
     span: tuple[int, int]
     all_streams: list[Stream]
     streams: list[Stream]
@@ -197,12 +199,27 @@ class _Counter:
         steps: Integers = (ios["time"] - self.origin_ns) // self.step_ns
         return steps
 
+    def _length_ns(self, first_to_last_ns: int, ios: int) -> int:
+        """The last I/O has a gap after it, like every other."""
+        return first_to_last_ns + max(first_to_last_ns // (ios - 1), self.resolution_ns)
+
+    def mean_iops(self) -> float | None:
+        used = self.last_ns - self.origin_ns
+        return (
+            self.ios * SECOND / self._length_ns(used, self.ios) if used and self.ios > 1 else None
+        )
+
     def last_step_ns(self, ios_in_it: int) -> int:
-        """The trace ends somewhere in its last step, and the step's IOPS must not suffer."""
+        """The trace ends somewhere in its last step, and the step's IOPS must not suffer.
+
+        A few I/Os at the very start of a step are a burst, though, and not a rate.
+        """
         used = (self.last_ns - self.origin_ns) % self.step_ns
         if not used or ios_in_it < 2:
             return self.step_ns
-        length = used + max(used // (ios_in_it - 1), self.resolution_ns)
+        length = self._length_ns(used, ios_in_it)
+        if 10 * length < self.step_ns and ios_in_it >= min(self.ios, _ENOUGH_FOR_A_RATE):
+            return math.ceil(length / 1000) * 1000
         hundredths = max(10, math.ceil(100 * length / self.step_ns))
         return self.step_ns if hundredths >= 95 else self.step_ns * hundredths // 100
 
@@ -265,6 +282,7 @@ def analyse(loader: Loader, request: Request, catalog: Catalog, progress: Progre
         flushes=flushes,
         filtered=chosen.dropped,
         seconds=(counter.last_ns - counter.origin_ns) / SECOND if steps else None,
+        iops=counter.mean_iops() if steps else None,
         span=(counter.low, counter.high),
         all_streams=ranked,
         streams=streams,

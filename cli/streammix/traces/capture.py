@@ -69,6 +69,7 @@ def _wait(process: subprocess.Popen[str], device: Path, seconds: float, first_fi
     deadline = time.monotonic() + _START_S
     while process.poll() is None and not first_file.exists() and time.monotonic() < deadline:
         time.sleep(0.01)
+    time.sleep(0.2)  # it opens its files just before it starts, and gives no other sign
     with Progress() as progress:
         progress.note(f"recording {device} for {seconds:g} s; Ctrl-C ends it early")
         advance = progress.stage("recording", seconds)

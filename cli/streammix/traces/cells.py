@@ -171,7 +171,11 @@ class Cells:
         if values.null_count() > cells.null_count():
             values = trimmed(cells).cast(_DECIMAL, strict=False)
         scaled = pl.lit(values.to_physical()) * unit
-        is_exact = ~pl.lit(cells).str.contains("+", literal=True)  # not rounded to 1.28166E+17
+        is_exact = pl.lit(True)
+        if cells.str.contains("+", literal=True).any():  # a spreadsheet's 1.28166E+17 is not
+            decimals = pl.lit(cells).str.extract(r"\.(\d*)[eE]").str.len_bytes().fill_null(0)
+            exponent = pl.lit(cells).str.extract(r"[eE]\+(\d{1,3})").cast(pl.UInt32).fill_null(0)
+            is_exact = decimals >= exponent
         if not is_time:
             is_exact &= scaled % 10**_DIGITS == 0
             is_exact &= ~pl.lit(cells).str.contains(r"^\d{1,3}\.000$")  # 4, or 4000?
@@ -196,8 +200,8 @@ def _why_not(cell: str, is_time: bool) -> str:
         return "has lost digits, as when a spreadsheet rounds it"
     if re.fullmatch(r"-[\d.,]+", cell):
         return "is negative"
-    if re.fullmatch(r"\d+", cell):
+    if re.fullmatch(r"[0-9]+", cell):
         return "is too large for its unit"
-    if re.fullmatch(r"\d{1,3}([., ]\d{3})+([.,]\d+)?", cell):
+    if re.fullmatch(r"\d{1,3}([.,\s]\d{3})+([.,]\d+)?", cell):
         return "seems to have a thousands separator"
     return "is not a number" if is_time else "is not a whole number of bytes"

@@ -50,9 +50,13 @@ class Column:
 Columns = tuple[Column | None, ...]
 
 
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
 def column(name: str) -> Column | None:
     """`time_us`, `Time (ms)`, `offset:sectors`, `LBA`... None for any other name."""
-    word = re.sub(r"[\W_]+", "", name.lower())
+    word = _letters(name)
     for length in range(len(word), 0, -1):
         stem, unit_name = word[:length], word[length:].removeprefix("in")
         if not (role := _ROLES.get(stem)):
@@ -103,8 +107,11 @@ class Known:
     header: str  # as its publisher names the columns
     shape: str  # of a row's cells, joined by blanks
 
-    def is_header(self, cells: Sequence[str]) -> bool:
-        return [re.sub(r"[\W_]+", "", cell.lower()) for cell in cells] == self.header.split()
+    def by_header(self, cells: Sequence[str]) -> Columns | None:
+        """If the header has all of these columns, in any order."""
+        names = [_letters(cell) for cell in cells]
+        known = dict(zip(self.header.split(), parse(self.text), strict=True))
+        return tuple(map(known.get, names)) if all(names.count(n) == 1 for n in known) else None
 
     def is_row(self, cells: Sequence[str]) -> bool:
         joined = " ".join(cell.replace(" ", "_") for cell in cells)

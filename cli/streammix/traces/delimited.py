@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress, zip_longest
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,7 @@ from streammix.traces.events import NO_LATENCY, SECOND, Catalog, Events, Op, new
 from streammix.traces.source import Chunk, Source
 
 _SURPLUS = "surplus"
+_SPREADSHEET_ERROR = r"^#(#+|[A-Z/0]+[!?]|N/A)$"  # and so no comment
 _DATE = 0  # in place of a unit
 # Present-day times since 1970 (or, in ticks, since 1601) tell their unit by their digits.
 _UNIT_BY_DIGITS = {
@@ -50,9 +52,7 @@ def find_table(name: str, lines: list[str], given: Columns | None) -> Table | No
         return table("CSV", given, width=None)
     rows = [dialect.split(line, start.separator) for line in lines[start.index :][:20]]
     for known in columns.KNOWN:
-        by_shape = not header and known in columns.TOLD_BY_SHAPE and _has_shape(known, rows)
-        if by_shape or known.is_header(start.cells):
-            layout = columns.parse(known.text)
+        if layout := known.by_header(header) if header else _by_shape(known, rows):
             return table(known.name, layout, width=len(layout))
     if not header:
         _explain_no_header(name, lines, start, rows)
@@ -74,8 +74,21 @@ def _is_header(cells: list[str]) -> bool:
 def _is_wide_data(cells: list[str]) -> bool:
     # Split at the wrong separator, "0,5;R;4096;1,5" would pass for numbers.
     is_misread = any(cell.count(";") + cell.count("\t") > 1 for cell in cells)
-    is_comment = cells[0].startswith("#")
+    is_comment = cells[0].startswith("#") and not re.match(_SPREADSHEET_ERROR, cells[0])
     return len(cells) >= 4 and columns.looks_like_data(cells) and not (is_misread or is_comment)
+
+
+def _by_shape(known: columns.Known, rows: list[list[str]]) -> Columns | None:
+    """Columns that are empty throughout do not count."""
+    is_used = [any(cells) for cells in zip_longest(*rows)]
+    filled = [list(compress(row, is_used)) for row in rows]
+    if known not in columns.TOLD_BY_SHAPE or not _has_shape(known, filled):
+        return None
+    layout = iter(columns.parse(known.text))
+    found = [next(layout, None) if used else None for used in is_used]
+    while not found[-1]:
+        found.pop()
+    return tuple(found)
 
 
 def _has_shape(known: columns.Known, rows: list[list[str]]) -> bool:
@@ -145,7 +158,9 @@ class Reader:
         if self._may_have_other_lines(frame):
             frame = frame.with_columns(trimmed(frame[name]) for name in self._names)
             is_other = pl.all_horizontal(pl.col(self._names).is_null())
-            is_other |= pl.col(self._names[0]).str.starts_with("#")
+            first = pl.col(self._names[0])
+            is_error = first.str.contains(_SPREADSHEET_ERROR) & pl.col(self._names[1]).is_not_null()
+            is_other |= first.str.starts_with("#") & ~is_error
             if header := self._table.header:
                 index = min(self._names.index("size"), len(header) - 1)
                 is_other |= pl.col("size") == header[index]

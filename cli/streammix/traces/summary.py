@@ -45,6 +45,7 @@ def trace_json(trace: Trace, catalog: Catalog) -> dict[str, object]:
         "filtered": trace.filtered,
         "skipped": dict(+catalog.skipped),
         "seconds": trace.seconds,
+        "iops": trace.iops,
         "step_s": trace.steps.step_ns / SECOND if trace.steps else None,
         "qd": depth_range(trace),
         "span": {"start": trace.span[0], "end": trace.span[1]},
@@ -76,9 +77,9 @@ def facts(trace: Trace) -> dict[str, str]:
     found = {"I/Os": f"{trace.ios:,}", "Reads": f"{reads:.1%}", "Flushes": f"{trace.flushes:,}"}
     if trace.filtered:
         found["Filtered out"] = f"{trace.filtered:,}"
-    if trace.seconds and trace.steps:
+    if trace.seconds and trace.iops:
         found["Length"] = units.duration(trace.seconds)
-        found["Mean IOPS"] = units.number(trace.ios / float(trace.steps.seconds.sum()))
+        found["Mean IOPS"] = units.number(trace.iops)
     if depth := depth_range(trace):
         found["Queue depth"] = "{min} to {max}, median {median}".format(**depth)
     found["Addresses"] = " to ".join(map(_bytes, trace.span))

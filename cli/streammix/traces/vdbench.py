@@ -15,7 +15,17 @@ from streammix.traces.workload import Stream
 _KINDS = ("hd", "host", "rg", "sd", "wd", "rd", "fsd", "fwd")
 _SHAPE = ("xfersize", "rdpct", "seekpct")
 # Vdbench takes any start of a keyword.
-_KEYWORDS = (*_SHAPE, "skew", "range", "readpct", "writepct", "wrpct", "iorate", "interval")
+_KEYWORDS: tuple[str, ...] = (
+    *_SHAPE,
+    "skew",
+    "range",
+    "readpct",
+    "writepct",
+    "wrpct",
+    "iorate",
+    "interval",
+)
+_KEYWORDS += ("elapsed", "threads", "warmup")
 _WITHOUT_EFFECT = {"sd", "wd", "hd", "host", "lun", "interval"}
 _ADVICE = {
     "iorate": "rate_iops= caps a job",
@@ -167,6 +177,8 @@ def _matching(pattern: str, kind: str, entries: list[_Entry]) -> list[_Entry]:
 def _workloads_of(run: _Entry, entries: list[_Entry], file: str) -> list[_Entry]:
     if "fwd" in run.settings:
         raise run.settings["fwd"].refusal("a file system workload has no block streams")
+    if "replay" in run.settings:
+        raise run.settings["replay"].refusal("this rd replays a trace, and defines no streams")
     if not (wanted := run.settings.get("wd")):
         if "sd" not in run.settings:
             raise BadInput(f"{file}: rd={run.name} names no wd")
