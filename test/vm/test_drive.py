@@ -1,0 +1,58 @@
+"""The direct-attached baseline: a local drive, through the kernel and through SPDK."""
+
+import json
+
+from fabric.checks import assert_counted, run_mix, run_verified
+from fabric.fabrics import since_now
+from harness.fio import section
+from vm import drive, guest, nvmet
+
+PCIE = f"trtype=PCIe traddr={drive.ADDRESS.replace(':', '.')} ns=1"
+
+
+def test_local_drive(fio, nvme_drive):
+    run_verified(fio, filename=nvme_drive)
+    counters = since_now(lambda: nvmet.block_counters(nvme_drive))
+    assert_counted(run_mix(fio, filename=nvme_drive), counters())
+
+
+def test_a_mounted_device_is_not_written(fio, nvme_drive, tmp_path):
+    guest.load_modules("crc32c_generic", "ext4")
+    guest.run("mkfs.ext4", "-q", "-F", nvme_drive, "8M")
+    (mounted := tmp_path / "mounted").mkdir()
+    guest.run("mount", "-r", nvme_drive, mounted)
+    try:
+        counters = since_now(lambda: nvmet.block_counters(nvme_drive))
+        job = {"filename": nvme_drive, "number_ios": 10}
+        # A mix in [global] with rw=read in the job is the way round a guard that trusts rw=.
+        for mix in "4k:randread:9,4k:randwrite:1", "4k:randtrim:1":
+            run = fio.start(
+                section("global", stream_mix=mix), section("job", rw="read", **job)
+            ).wait()
+            assert run.status > 0
+            assert "mounted" in run.stderr
+        assert counters()["num_write_ops"] == counters()["num_unmap_ops"] == 0
+        fio.run(stream_mix="4k:randread:1", **job)
+        fio.run(stream_mix="4k:write:1:range=50-100%", allow_mounted_write=1, **job)
+        assert counters()["bytes_written"] == 10 * 4096
+    finally:
+        guest.run("umount", mounted)
+
+
+def writes_seen_by_the_drive():
+    with drive.block_device() as device:
+        log = json.loads(guest.run("nvme", "smart-log", "-o", "json", device))
+    return int(log["host_write_commands"])
+
+
+def test_pcie(fio):
+    before = writes_seen_by_the_drive()
+    with drive.bound_to("uio_pci_generic"):
+        mixed = run_mix(fio, filename=PCIE)
+        verified = run_verified(fio, filename=PCIE)
+    writes = sum(run.job["write"]["total_ios"] for run in (mixed, verified))
+    assert writes_seen_by_the_drive() - before == writes
+
+
+def test_pcie_while_the_kernel_has_the_drive(fio, nvme_drive):
+    assert "setup.sh" in fio.refusal(filename=PCIE)
