@@ -105,6 +105,7 @@ static char *next_word(char **rest)
 static int parse_snia(struct stream *stream, char *rest, bool weighted, unsigned kb_base,
 		      struct cause *cause)
 {
+	const char *key_separators = strchr(rest, ':') ? ":" : " \t";
 	char *size = next_word(&rest);
 	char *op = next_word(&rest);
 
@@ -120,7 +121,7 @@ static int parse_snia(struct stream *stream, char *rest, bool weighted, unsigned
 	if (error || !rest)
 		return error;
 	rest += strspn(rest, " \t%");
-	return stream_parse_keys(stream, rest, strchr(rest, ':') ? ":" : " \t", kb_base, cause);
+	return stream_parse_keys(stream, rest, key_separators, kb_base, cause);
 }
 
 static int parse_fields(struct stream *stream, char *rest, bool weighted, unsigned kb_base,

@@ -39,10 +39,10 @@ struct reader {
 	struct csv csv;
 	const char *origin;
 	unsigned kb_base;
-	int columns; /* up to the last that has a name */
+	int columns; /* up to the last figure or stream */
 	int figure_at[FIGURES];
 	int stream_at[MIX_MAX_STREAMS];
-	bool unnamed[MAX_COLUMNS];
+	bool named[MAX_COLUMNS];
 	char *cells[MAX_COLUMNS];
 	int cell_count;
 	size_t room; /* steps allocated */
@@ -56,11 +56,6 @@ static enum figure figure_named(const char *cell)
 	while (figure < FIGURES && !text_is(cell, figure_columns[figure].name))
 		figure++;
 	return figure;
-}
-
-static bool is_comment(const char *line)
-{
-	return line[strspn(line, " \t\"")] == '#';
 }
 
 /* With the right delimiter, a header has cells for at least two of the three figures. */
@@ -91,14 +86,35 @@ static bool looks_like_a_step(const char *line)
 	return numbers >= 2;
 }
 
+/* A row that starts with a spreadsheet's #N/A or #REF! is a broken step, not a comment. */
+static bool is_comment(const char *line)
+{
+	line += strspn(line, " \t\"");
+	if (*line != '#')
+		return false;
+	return strchr(" .0123456789", line[1]) ||
+	       !looks_like_a_step(line + strcspn(line, CSV_DELIMITERS));
+}
+
+static bool names_notes(const char *cell)
+{
+	static const char *const names[] = {"note", "notes", "comment", "comments", "remarks"};
+
+	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+		if (text_is(cell, names[i]))
+			return true;
+	}
+	return false;
+}
+
 static int take_column(struct reader *reader, int column, struct cause *cause)
 {
 	struct mix *mix = &reader->timeline->mix;
 	char *cell = reader->cells[column];
 	enum figure figure = figure_named(cell);
 
-	reader->unnamed[column] = !*cell;
-	if (!*cell)
+	reader->named[column] = *cell;
+	if (!*cell || names_notes(cell))
 		return 0;
 	reader->columns = column + 1;
 	if (figure == FIGURES) {
@@ -307,9 +323,7 @@ static int check_shape(const struct reader *reader, struct cause *cause)
 			"the row has %d cells and the header %d; add the rest, even if empty",
 			reader->cell_count, reader->columns);
 	for (int column = 0; column < reader->cell_count; column++) {
-		if (column == MAX_COLUMNS ||
-		    (*reader->cells[column] &&
-		     (column >= reader->columns || reader->unnamed[column])))
+		if (column == MAX_COLUMNS || (*reader->cells[column] && !reader->named[column]))
 			return cause_set(
 				cause, -EINVAL, "cell %d has no column in the header; remove it%s",
 				column + 1,
