@@ -76,7 +76,9 @@ static bool add_core(const struct spdk_json_val *json, struct spdk_cpuset *cores
 {
 	uint32_t core;
 
-	if (spdk_json_decode_uint32(json, &core) || core >= SPDK_CPUSET_SIZE)
+	/* SPDK counts an exponent down one by one, and 0e99999999999 would stop the target. */
+	if (json->len > sizeof("1024.0") || spdk_json_decode_uint32(json, &core) ||
+	    core >= SPDK_CPUSET_SIZE)
 		return false;
 	spdk_cpuset_set_cpu(cores, core, true);
 	return true;

@@ -92,6 +92,10 @@ static int set_traddr(struct address *address, const char *value, struct cause *
 		memmove(host, host + 1, length - 2);
 		host[length - 2] = '\0';
 	}
+	if (!error && strpbrk(host, "[]"))
+		return cause_set(cause, -EINVAL,
+				 "the host '%s' has a stray bracket; write [2001:db8::1]",
+				 excerpt(value).text);
 	return error;
 }
 

@@ -32,6 +32,15 @@ static int syntax_error(const char *json, const char *end, struct cause *cause)
 	return cause_set(cause, -EINVAL, "line %u: not valid JSON", line);
 }
 
+/* SPDK counts an exponent down one by one: 0e99999999999 would take it minutes. */
+static bool has_long_exponent(const struct spdk_json_val *value)
+{
+	const char *exponent =
+		value->type == SPDK_JSON_VAL_NUMBER ? strpbrk(value->start, "eE") : NULL;
+
+	return exponent && strlen(exponent) > strlen("e+308");
+}
+
 static int parse_json(struct bdev_config *config, struct cause *cause)
 {
 	const uint32_t flags = SPDK_JSON_PARSE_FLAG_ALLOW_COMMENTS;
@@ -48,9 +57,13 @@ static int parse_json(struct bdev_config *config, struct cause *cause)
 	spdk_json_parse(json, length, config->values, count, NULL,
 			flags | SPDK_JSON_PARSE_FLAG_DECODE_IN_PLACE);
 	/* What follows a name, a string or a number is punctuation that has done its work. */
-	for (struct spdk_json_val *value = config->values; count--; value++)
+	for (struct spdk_json_val *value = config->values; count--; value++) {
 		if (value->type == SPDK_JSON_VAL_NAME || json_text(value))
 			((char *)value->start)[value->len] = '\0';
+		if (has_long_exponent(value))
+			return cause_set(cause, -ERANGE, "the number %s is out of range",
+					 excerpt(value->start).text);
+	}
 	return 0;
 }
 
