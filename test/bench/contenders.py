@@ -53,6 +53,10 @@ class Perf:
         }
 
 
+def one_line(options):
+    return " ".join(section("", **options).split()[1:]).replace("iodepth_batch", "…")
+
+
 def fio_command(rig, shared, jobs=({},)):
     shared = {"time_based": True, "runtime": FOREVER_S, "group_reporting": True} | shared
     sections = [section(f"job{number}", **job) for number, job in enumerate(jobs)]
@@ -85,6 +89,10 @@ class NullEngine:
     options: dict
     needs_hugepages = False
 
+    @property
+    def settings(self):
+        return one_line(self.options)
+
     def command(self, rig, subsystems):
         shared = {"ioengine": "null", "size": "64g", "thread": True, "norandommap": True}
         return fio_command(rig, shared | rig.limits(subsystems), [self.options])
@@ -101,8 +109,7 @@ class Plugin:
 
     @property
     def settings(self):
-        words = section("", **self.tuning).split()[1:]
-        return " ".join([self.name, *words]).replace("iodepth_batch", "…")
+        return f"{self.name} {one_line(self.tuning)}".strip()
 
     def command(self, rig, subsystems):
         (subsystem,) = subsystems
@@ -138,3 +145,8 @@ def plugin_candidates(jobs, parts=(1, 2, 4), **more):
         for name, tunings in (("spdk_nvme", batches), ("spdk_bdev", [{}, *batches[:2]]))
         for batch in tunings
     ]
+
+
+def null_candidates(work):
+    tunings = [{}, dict.fromkeys(BATCH_OPTIONS, work.depth), {"iodepth": 1}]
+    return [NullEngine(work.plain | tuning) for tuning in tunings]

@@ -3,10 +3,10 @@
 from bench.compare import Goal, Row
 from bench.contenders import (
     Engine,
-    NullEngine,
     Perf,
     Plugin,
     Work,
+    null_candidates,
     perf_candidates,
     plugin_candidates,
 )
@@ -101,7 +101,7 @@ def nowhere(streams, folder):
     many.write_text("".join(f"{s.size}:{s.pattern}:{s.share}\n" for s in repeated))
     null, thousand = "fio's null engine", "1,024 streams"
     contenders = {
-        null: NullEngine(Work(4096, "randread", RETAIL_DEPTH).plain),
+        null: null_candidates(Work(4096, "randread", RETAIL_DEPTH)),
         "nine streams": Engine({"stream_mix_file": RETAIL, "iodepth": RETAIL_DEPTH}),
         thousand: Engine({"stream_mix_file": many, "iodepth": RETAIL_DEPTH}),
     }
