@@ -1,0 +1,158 @@
+"""The engine's figures, and how several sets of them become one.
+
+Percentiles always come from merged histograms, never from other percentiles.
+"""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+
+from msgspec import Struct, structs
+
+
+class Histogram(Struct, frozen=True):
+    """A bin is (low, high exclusive, count). All histograms share their bins' edges."""
+
+    unit: str
+    bins: list[tuple[int, int, int]]
+
+
+class Figures(Struct, frozen=True, kw_only=True):
+    ios: int
+    bytes: int
+    errors: int = 0
+    iops: float
+    bytes_per_s: float
+    lat_us: dict[str, float | None] | None = None
+    histogram: Histogram | None = None
+
+    def latency(self, name: str = "mean") -> float | None:
+        return (self.lat_us or {}).get(name)
+
+
+class Stream(Figures, frozen=True, kw_only=True):
+    name: str
+    size: int | None = None
+    asked_size: int | None = None
+    pattern: str | None = None
+    asked_share: float | None = None
+    share: float | None = None
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    start_s: float
+    seconds: float
+    asked_qd: float
+    qd: float
+    asked_iops: float | None = None
+    iops: float
+    behind: bool = False
+    total: Figures
+    streams: list[Stream] = []
+
+
+def merge_histograms(histograms: Sequence[Histogram]) -> Histogram:
+    counts: Counter[tuple[int, int]] = Counter()
+    for histogram in histograms:
+        for low, high, count in histogram.bins:
+            counts[low, high] += count
+    return Histogram("ns", [(low, high, count) for (low, high), count in sorted(counts.items())])
+
+
+def percentile_us(histogram: Histogram, percent: str) -> float | None:
+    """The middle of the bin that holds that sample; None if no whole sample lies above it."""
+    samples = sum(count for _, _, count in histogram.bins)
+    rank = Fraction(percent) / 100 * samples
+    if samples - rank < 1:
+        return None
+    remaining = math.ceil(rank)
+    for low, high, count in histogram.bins:
+        remaining -= count
+        if remaining <= 0:
+            return (low + high) / 2000
+    return None
+
+
+def _known(parts: Sequence[Figures], name: str) -> list[float]:
+    return [value for part in parts if (value := part.latency(name)) is not None]
+
+
+def _latencies(parts: Sequence[Figures], histogram: Histogram | None) -> dict[str, float | None]:
+    lowest, highest = min(_known(parts, "min"), default=0.0), max(_known(parts, "max"))
+    mean = statistics.fmean(_known(parts, "mean"), [part.ios for part in parts])
+    merged: dict[str, float | None] = {"mean": mean, "min": lowest, "max": highest}
+    for name in parts[0].lat_us or {}:
+        if name.startswith("p"):
+            value = percentile_us(histogram, name[1:]) if histogram else None
+            merged[name] = None if value is None else min(max(value, lowest), highest)
+    return merged
+
+
+def combine(parts: Sequence[Figures], weights: Sequence[float]) -> Figures:
+    """Counts add up. Rates add up by weight: 1 each for parts that ran at the same time."""
+    sampled = [part for part in parts if part.ios and part.latency() is not None]
+    histograms = [part.histogram for part in sampled if part.histogram]
+    whole = histograms and len(histograms) == len(sampled)
+    histogram = merge_histograms(histograms) if whole else None
+    weighted = list(zip(parts, weights, strict=True))
+    return Figures(
+        ios=sum(part.ios for part in parts),
+        bytes=sum(part.bytes for part in parts),
+        errors=sum(part.errors for part in parts),
+        iops=sum(part.iops * weight for part, weight in weighted),
+        bytes_per_s=sum(part.bytes_per_s * weight for part, weight in weighted),
+        lat_us=_latencies(sampled, histogram) if sampled else None,
+        histogram=histogram,
+    )
+
+
+def combine_streams(parts: Sequence[Sequence[Stream]], weights: Sequence[float]) -> list[Stream]:
+    """Streams of one name and size become one. A part may lack some."""
+    ios = [sum(stream.ios for stream in streams) for streams in parts]
+    found: dict[tuple[str, int | None], list[tuple[Stream, float, int]]] = {}
+    for streams, weight, part_ios in zip(parts, weights, ios, strict=True):
+        for stream in streams:
+            found.setdefault((stream.name, stream.size), []).append((stream, weight, part_ios))
+    return [_combine_stream(same, sum(ios)) for same in found.values()]
+
+
+def _combine_stream(same: Sequence[tuple[Stream, float, int]], all_ios: int) -> Stream:
+    figures = combine([stream for stream, _, _ in same], [weight for _, weight, _ in same])
+    asked = [s.asked_share * part_ios for s, _, part_ios in same if s.asked_share is not None]
+    return structs.replace(
+        same[0][0],
+        **structs.asdict(figures),
+        share=figures.ios / all_ios if all_ios else None,
+        asked_share=sum(asked) / all_ios if asked and all_ios else same[0][0].asked_share,
+    )
+
+
+def combine_steps(parts: Sequence[Sequence[Step]], weights: Sequence[float]) -> list[Step]:
+    """The same timeline from several hosts or repeats, as far as all of them got."""
+    return [_combine_step(same, weights) for same in zip(*parts, strict=False)]
+
+
+def _combine_step(same: Sequence[Step], weights: Sequence[float]) -> Step:
+    def add(name: str) -> float:
+        return float(sum(getattr(s, name) * w for s, w in zip(same, weights, strict=True)))
+
+    return structs.replace(
+        same[0],
+        asked_qd=add("asked_qd"),
+        qd=add("qd"),
+        asked_iops=None if same[0].asked_iops is None else add("asked_iops"),
+        iops=add("iops"),
+        behind=any(step.behind for step in same),
+        total=combine([step.total for step in same], weights),
+        streams=combine_streams([step.streams for step in same], weights),
+    )
+
+
+def over_steps(steps: Sequence[Step]) -> tuple[Figures, list[Stream]]:
+    """The total and the streams over a span of consecutive steps."""
+    seconds = sum(step.seconds for step in steps)
+    weights = [step.seconds / seconds for step in steps]
+    total = combine([step.total for step in steps], weights)
+    return total, combine_streams([step.streams for step in steps], weights)

@@ -1,0 +1,155 @@
+"""The flags that every command that runs I/O shares, and what they choose."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from streammix import units
+from streammix.errors import BadInput
+from streammix.plans import tests
+from streammix.plans.loading import Choices
+
+T = TypeVar("T")
+
+_TEST_FLAGS = ("threads", "qd", "cpus", "runtime", "ramp", "repeats", "rounds", "peak_share")
+_TEST_FLAGS_OF_SOME = ("step", "qd_scale", "spans", "pace", "connections", "streams_alone")
+_TARGET_FLAGS = {
+    "target": "uri",
+    "client": "clients",
+    "rpc": "rpc",
+    "restart_cmd": "restart_cmd",
+    "connect_cmd": "connect_cmd",
+    "target_cpus": "cpus",
+    "preconditioned": "preconditioned",
+}
+
+
+def typed(parse: Callable[[str], T]) -> Callable[[str], T]:
+    """An argparse type that keeps the parser's own message."""
+
+    def convert(text: str) -> T:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from error
+
+    return convert
+
+
+def _list_of(parse: Callable[[str], float]) -> Callable[[str], list[float]]:
+    def convert(text: str) -> list[float]:
+        try:
+            values = [parse(part) for part in text.split(",")]
+        except ValueError:
+            values = []
+        if not values or not all(0 < value < 1e6 for value in values):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a positive number, or a list: 1,2,4")
+        return values
+
+    return convert
+
+
+counts = _list_of(int)
+seconds = typed(units.parse_seconds)
+
+
+def add_shared(parser: argparse.ArgumentParser) -> None:
+    _add_where(parser.add_argument_group("where").add_argument)
+    _add_load(parser.add_argument_group("load").add_argument)
+    _add_tuning(parser.add_argument_group("the target's settings and core use").add_argument)
+    add = parser.add_argument_group("results").add_argument
+    add("--out", metavar="DIR", help="gets results.json, report.html, CSV and the job files")
+    add("--quick", action="store_true", help="a small grid and short points")
+    add("--dry-run", action="store_true", help="print the plan, its job files and its time")
+
+
+def _add_where(add: Callable[..., object]) -> None:
+    add(
+        "--target",
+        action="append",
+        metavar="URI",
+        help="a namespace, device or file; repeat for several (default: an embedded target)",
+    )
+    add("--side-by-side", action="store_true", help="test each --target by itself, and compare")
+    add(
+        "--client",
+        action="append",
+        metavar="HOST[=URI,...]",
+        help="run on this fio server, against its own targets if given; repeat for several",
+    )
+    add("--allow-writes", action="store_true", help="the data on the targets may be destroyed")
+    add(
+        "--precondition",
+        action=argparse.BooleanOptionalAction,
+        help="first write twice the capacity",
+    )
+    add("--deallocate", action="store_true", help="first of all, trim the whole capacity")
+    add("--preconditioned", action="store_true", default=None, help="it has been: do not warn")
+
+
+def _add_load(add: Callable[..., object]) -> None:
+    add("--threads", type=counts, metavar="N[,N...]", help="threads on each host")
+    add("--qd", type=counts, metavar="N[,N...]", help="queue depth of each thread")
+    add("--cpus", metavar="LIST", help="pin the threads to these CPUs, such as 4-7")
+    add("--runtime", type=seconds, metavar="TIME", help="of each point: 30, 500ms, 10m")
+    add("--ramp", type=seconds, metavar="TIME", help="unmeasured time before each point")
+    add("--repeats", type=int, metavar="N", help="runs of each point, for a mean and a spread")
+    add("--rounds", type=int, metavar="N", help="repeat until steady, at most this often")
+    add("--peak-share", type=float, metavar="SHARE", help="of the peak IOPS, for Max (0.95)")
+    add("--step", type=seconds, metavar="TIME", help="one length for each step of a timeline")
+    add("--qd-scale", type=_list_of(float), metavar="X[,X...]", help="on a timeline's QD")
+    add("--pace", action=argparse.BooleanOptionalAction, help="keep to a timeline's IOPS caps")
+    add_span(add)
+    add("--set", action="append", default=[], metavar="OPTION=VALUE", help="a fio or engine option")
+
+
+def add_span(add: Callable[..., object]) -> None:
+    help_ = "also give results for these steps of a timeline, counted from 1; repeat for several"
+    add("--span", dest="spans", action="append", metavar="FIRST-LAST", help=help_)
+
+
+def _add_tuning(add: Callable[..., object]) -> None:
+    add("--rpc", metavar="PATH|ssh://HOST/PATH", help="the target's RPC socket")
+    add("--restart-cmd", metavar="CMD", help="restarts the target with {mask} and {profile}")
+    add("--target-cpus", metavar="LIST", help="the CPUs that the target may be started on")
+    add("--target-cores", type=counts, metavar="N[,N...]", help="run with the target on this many")
+
+
+def add_for_plans(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("tests").add_argument
+    add("--workload", help="in place of the default workload")
+    add("--test", action="append", metavar="NAME", help="only these tests; * matches anything")
+    add("--after-sweep", metavar="WORKLOAD", help="first sweep this workload to steady state")
+    add("--connections", type=counts, metavar="N[,N...]", help="per subsystem and host")
+    add("--connect-cmd", metavar="CMD", help="connects the kernel's initiator with {connections}")
+    add("--streams-alone", type=int, metavar="N", help="also run the N largest streams alone")
+
+
+def choices(args: argparse.Namespace) -> Choices:
+    given = {name: value for name, value in vars(args).items() if value is not None}
+    test = {name: given[name] for name in (*_TEST_FLAGS, *_TEST_FLAGS_OF_SOME) if name in given}
+    return Choices(
+        quick=args.quick,
+        test=_options(args.set) | test,
+        target={key: given[flag] for flag, key in _TARGET_FLAGS.items() if flag in given},
+        side_by_side=args.side_by_side,
+        workload=given.get("workload"),
+        only=given.get("test", ()),
+        precondition=False if args.preconditioned and not args.precondition else args.precondition,
+        deallocate=args.deallocate,
+        after_sweep=given.get("after_sweep"),
+        target_cores=given.get("target_cores", ()),
+    )
+
+
+def _options(pairs: list[str]) -> dict[str, Any]:
+    """The options that have keys of their own go there, so that results are labelled truly."""
+    options = {name.strip(): value for name, _, value in (pair.partition("=") for pair in pairs)}
+    keys: dict[str, Any] = {}
+    for option, key in tests.OPTION_KEYS.items():
+        if option in options:
+            try:
+                keys[key] = (counts if key in ("threads", "qd") else seconds)(options.pop(option))
+            except argparse.ArgumentTypeError as error:
+                raise BadInput(f"--set {option}: {error}") from error
+    return keys | {"set": options}

@@ -1,0 +1,1 @@
+"""Results for people: the answer, tables, charts, the HTML page and CSV."""

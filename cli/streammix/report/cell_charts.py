@@ -1,0 +1,210 @@
+"""The charts of one test on one target."""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from streammix import page, units
+from streammix.analysis import figures, steady
+from streammix.analysis.demand import Demand, OperatingPoint
+from streammix.analysis.figures import Figures, Histogram, Step
+from streammix.report.chart import ART, IOPS, Chart
+from streammix.report.tables import TAIL
+from streammix.results import summary
+from streammix.results.schema import Cell, Point
+
+Value = Callable[[Step], float | None]
+
+_INK = "#1f2328"
+_BINS_PER_DECADE = 16
+_MOST_STREAMS = 18
+_MOST_STEPS = 2000
+_HOVER = "%{text}: %{x:,.0f} IOPS at %{y:,.1f} µs<extra></extra>"
+
+
+def demand_intensity(cell: Cell, demand: Demand) -> Chart:
+    chart = Chart("Demand intensity", IOPS, ART, wide=True, height=420)
+    points = sorted(summary.operating_points(cell), key=lambda p: (p.threads, p.qd))
+    crowded = {(p.load.threads, p.load.qd) for p in cell.points if p.oversubscribed}
+    for threads in dict.fromkeys(point.threads for point in points):
+        line = [point for point in points if point.threads == threads]
+        symbols = ["circle-open" if (p.threads, p.qd) in crowded else "circle" for p in line]
+        chart.line(
+            units.plural(threads, "thread") + " (oversubscribed)" * ("circle" not in symbols),
+            [point.iops for point in line],
+            [point.lat_us for point in line],
+            text=[point.label for point in line],
+            hovertemplate=_HOVER,
+            marker={"symbol": symbols, "size": 8},
+        )
+    chart.line(
+        "outside curve",
+        [point.iops for point in demand.outside],
+        [point.lat_us for point in demand.outside],
+        mode="lines",
+        hoverinfo="skip",
+        line={"color": "rgba(31, 35, 40, 0.18)", "width": 9, "dash": "solid"},
+    )
+    _mark_key_points(chart, demand, chart.log_if_wide("y"))
+    return chart
+
+
+def key_points(demand: Demand) -> dict[str, OperatingPoint]:
+    """A point that has several of the four names appears once."""
+    names: dict[OperatingPoint, list[str]] = {}
+    for name, point in demand.named().items():
+        names.setdefault(point, []).append(name)
+    return {f"{' = '.join(all_)}: {point.label}": point for point, all_ in names.items()}
+
+
+def _mark_key_points(chart: Chart, demand: Demand, is_log: bool) -> None:
+    chart.layout["annotations"] = [
+        {
+            "x": point.iops,
+            "y": math.log10(point.lat_us) if is_log else point.lat_us,
+            "text": name,
+            "ax": -60,
+            "ay": -26,
+            "arrowcolor": _INK,
+            "arrowwidth": 1,
+            "standoff": 4,
+            "bgcolor": "rgba(255, 255, 255, 0.85)",
+            "font": {"weight": 700 if point == demand.max else 400},
+        }
+        for name, point in key_points(demand).items()
+    ]
+
+
+def histograms(named: dict[str, Figures]) -> Chart:
+    chart = Chart("Response times", "Response time (µs)", "Share of I/Os (% per bin)")
+    for name, found in named.items():
+        if found.histogram and found.histogram.bins:
+            chart.line(name, *_coarse(found.histogram), mode="lines", line={"shape": "hvh"})
+    chart.log_if_wide("x")
+    return chart
+
+
+def _coarse(histogram: Histogram) -> tuple[list[float], list[float]]:
+    """In bins of equal width on a logarithmic axis."""
+    counts: Counter[int] = Counter()
+    for low, high, count in histogram.bins:
+        counts[math.floor(math.log10((low + high) / 2000) * _BINS_PER_DECADE)] += count
+    places = range(min(counts) - 1, max(counts) + 2)
+    middles = [10 ** ((place + 0.5) / _BINS_PER_DECADE) for place in places]
+    return middles, [100 * counts[place] / counts.total() for place in places]
+
+
+def convergence(cell: Cell) -> Chart:
+    load = summary.heaviest(point.load for point in cell.points)
+    chart = Chart(f"Steady-state convergence at {load.label}", "Round (number)", IOPS)
+    history = summary.convergence(cell, load)
+    chart.line(load.label, [round_ for round_, _ in history], [iops for _, iops in history])
+    chart.axis("x", dtick=max(1, len(history) // 12), rangemode="normal")
+    if window := cell.steady:
+        ends = [window.first_round, window.last_round]
+        low, high = (window.mean * (1 + side * steady.RANGE_LIMIT / 2) for side in (-1, 1))
+        grey = {"color": "#59636e", "width": 1}
+        chart.line(
+            "window's mean", ends, [window.mean] * 2, mode="lines", line=grey | {"dash": "dash"}
+        )
+        band = {"fill": "toself", "fillcolor": "rgba(17, 119, 51, 0.12)", "hoverinfo": "skip"}
+        corners = [*ends, *ends[::-1]], [low, low, high, high]
+        chart.line("±10%", *corners, mode="none", **band)
+    return chart
+
+
+def shares(point: Point) -> Chart:
+    streams = point.streams[:_MOST_STREAMS]
+    chart = Chart("Shares of the streams", "Stream (size:pattern)", "Share of I/Os (%)")
+    columns = {
+        "asked": ([s.asked_share for s in streams], page.GREY),
+        "achieved": ([s.share for s in streams], page.COLOURS[0]),
+    }
+    for name, (values, colour) in columns.items():
+        bar = {"type": "bar", "name": name, "marker": {"color": colour}}
+        percents = [None if value is None else 100 * value for value in values]
+        chart.traces.append(bar | {"x": [s.name for s in streams], "y": percents})
+    chart.axis("x", type="category")
+    return chart
+
+
+def tails(point: Point) -> Chart:
+    chart = Chart("Latency to five nines", "Percentile (%)", "Response time (µs)", wide=True)
+    marks = [name[1:] for name in TAIL] + ["max"]
+    for stream in point.streams[:_MOST_STREAMS]:
+        chart.line(stream.name, marks, [stream.latency(name) for name in (*TAIL, "max")])
+    chart.axis("x", type="category", categoryarray=marks)
+    chart.log_if_wide("y")
+    return chart
+
+
+def _thinned(steps: Sequence[Step]) -> list[Step]:
+    """Neighbours merged, so that a browser can draw them."""
+    size = math.ceil(len(steps) / _MOST_STEPS)
+    if size == 1:
+        return list(steps)
+    return [_merged(steps[i : i + size]) for i in range(0, len(steps), size)]
+
+
+def _merged(steps: Sequence[Step]) -> Step:
+    total, streams = figures.over_steps(steps)
+    lengths = [step.seconds for step in steps]
+    return Step(
+        start_s=steps[0].start_s,
+        seconds=sum(lengths),
+        asked_qd=statistics.fmean([step.asked_qd for step in steps], lengths),
+        qd=statistics.fmean([step.qd for step in steps], lengths),
+        iops=total.iops,
+        total=total,
+        streams=streams,
+    )
+
+
+def time_unit(seconds: float) -> tuple[str, float]:
+    if seconds > 3 * 3600:
+        return "Time (h)", 3600
+    return ("Time (min)", 60) if seconds > 600 else ("Time (s)", 1)
+
+
+def replay(cell: Cell) -> Iterator[Chart]:
+    """A line for each scale of the depth; then the first run's streams, stacked."""
+    runs = {point.load.label: _thinned(point.steps) for point in cell.points if point.steps}
+    first_name, first = next(iter(runs.items()))
+    time, unit_s = time_unit(first[-1].start_s + first[-1].seconds)
+
+    def draw(chart: Chart, name: str, steps: Sequence[Step], value: Value, **more: Any) -> None:
+        x = [step.start_s / unit_s for step in steps]
+        x.append(x[-1] + steps[-1].seconds / unit_s)
+        y = [value(step) for step in [*steps, steps[-1]]]
+        chart.line(name, x, y, mode="lines", line={"shape": "hv", **more.pop("line", {})}, **more)
+
+    panels: list[tuple[str, str, Value]] = [
+        ("IOPS over time", IOPS, lambda step: step.iops),
+        ("Response time over time", ART, lambda step: step.total.latency()),
+        ("Queue depth over time", "Outstanding I/Os (mean)", lambda step: step.qd),
+    ]
+    asked: dict[str, Value] = {
+        IOPS: lambda step: step.asked_iops,
+        panels[2][1]: lambda step: step.asked_qd,
+    }
+    for title, unit, value in panels:
+        chart = Chart(title, time, unit, wide=True, height=280, layout={"showlegend": True})
+        for name, steps in runs.items():
+            draw(chart, name, steps, value)
+        if unit in asked and any(map(asked[unit], first)):
+            dots = {"color": _INK, "dash": "dot", "width": 1}
+            draw(chart, f"{first_name}, asked", first, asked[unit], line=dots)
+        if unit != IOPS:
+            chart.log_if_wide("y")
+        yield chart
+    chart = Chart(f"Streams over time at {first_name}", time, IOPS, wide=True, height=340)
+    for name in list(dict.fromkeys(s.name for step in first for s in step.streams))[:_MOST_STREAMS]:
+        draw(chart, name, first, partial(_iops_of, name), stackgroup="all", line={"width": 0.5})
+    yield chart
+
+
+def _iops_of(stream: str, step: Step) -> float:
+    return sum(one.iops for one in step.streams if one.name == stream)

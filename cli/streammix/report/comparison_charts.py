@@ -1,0 +1,153 @@
+"""The charts that set cells against each other: side by side, scaling, streams, rankings."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from streammix import page
+from streammix.analysis.ranking import Spread
+from streammix.report import answers
+from streammix.report.cell_charts import time_unit
+from streammix.report.chart import ART, BANDWIDTH, IOPS, IOPS_PER_CORE, Chart
+from streammix.report.views import View, grouped, joined
+from streammix.results import summary
+from streammix.results.schema import Point, Ranking
+
+Series = Mapping[str, Sequence[tuple[float, Point]]]
+
+# Title, axis, value, and the spread that goes with it.
+_MEASURES: list[tuple[str, str, Callable[[Point], float | None], str]] = [
+    ("IOPS", IOPS, lambda point: point.total.iops, "iops"),
+    ("Response time", ART, lambda point: point.total.latency(), "lat_us"),
+    ("Bandwidth", BANDWIDTH, lambda point: point.total.bytes_per_s / 1e6, ""),
+    ("IOPS per core", IOPS_PER_CORE, lambda point: point.iops_per_core, "iops_per_core"),
+]
+_AXES = {
+    "threads": "Initiator threads (one core each)",
+    "connections": "Connections (per subsystem and host)",
+    "qd_scale": "Queue depth (× the timeline's)",
+}
+
+
+def _whiskers(spreads: Sequence[Spread | None]) -> dict[str, Any]:
+    """From the lowest to the highest of the repeats."""
+    return {
+        "visible": any(spread and spread.count > 1 for spread in spreads),
+        "array": [spread and spread.max - spread.mean for spread in spreads],
+        "arrayminus": [spread and spread.mean - spread.min for spread in spreads],
+        "thickness": 1,
+    }
+
+
+def _bars(title: str, unit: str, names: Sequence[str], bar: dict[str, Any]) -> Chart:
+    chart = Chart(title, unit, "", height=110 + 26 * len(names))
+    chart.traces.append({"type": "bar", "orientation": "h", "y": names} | bar)
+    chart.axis("y", type="category", autorange="reversed", ticksuffix=" ")
+    chart.wide = max(map(len, names)) > 36
+    return chart
+
+
+def side_by_side(named: Mapping[str, Point]) -> Iterator[Chart]:
+    for title, unit, value, spread in _MEASURES:
+        values = [value(point) for point in named.values()]
+        if any(values):
+            whiskers = _whiskers([point.spread.get(spread) for point in named.values()])
+            yield _bars(title, unit, list(named), {"x": values, "error_x": whiskers})
+
+
+def outside_curves(views: Sequence[View]) -> Iterator[Chart]:
+    chart = Chart("Outside curves", IOPS, ART, wide=True)
+    for view in views:
+        if view.cell.demand:
+            curve = view.cell.demand.outside
+            x, y = [point.iops for point in curve], [point.lat_us for point in curve]
+            chart.line(view.column or view.title, x, y, text=[point.label for point in curve])
+    chart.log_if_wide("y")
+    if len(chart.traces) > 1:
+        yield chart
+
+
+def ranking(one: Ranking) -> Chart:
+    name = answers.SCORE_NAMES[one.rule.by]
+    colours = {1: page.COLOURS[2], None: page.GREY}
+    bar = {
+        "x": [entry.score.mean for entry in one.entries],
+        "error_x": _whiskers([entry.score for entry in one.entries]),
+        "marker": {"color": [colours.get(entry.place, page.COLOURS[3]) for entry in one.entries]},
+    }
+    unit = IOPS if one.rule.by == "iops" else IOPS_PER_CORE
+    chart = _bars(name, unit, [entry.setting for entry in one.entries], bar)
+    chart.wide = True
+    return chart
+
+
+def scaling(views: Sequence[View]) -> Iterator[tuple[str, list[Chart]]]:
+    """Against the target's cores, and against each test's own axis."""
+    by_cores = _by_target_cores(views)
+    if any(len(line) > 1 for line in by_cores.values()):
+        yield "the target's cores", list(_scaling_charts("Target cores (count)", by_cores))
+    for axis, same in grouped(views, lambda view: view.test.axis).items():
+        series = {
+            view.title: [(getattr(p.load, axis) or 1, p) for p in summary.good_points(view.cell)]
+            for view in same
+            if axis
+        }
+        if axis and any(len(line) > 1 for line in series.values()):
+            charts = list(_scaling_charts(_AXES[axis], series))
+            charts += [_per_thread(series)] if axis == "threads" else []
+            yield _AXES[axis].partition(" (")[0].lower(), charts
+
+
+def _by_target_cores(views: Sequence[View]) -> Series:
+    """A narrowed target keeps all its poll groups, so its results get lines of their own."""
+    counted = [v for v in views if v.cell.cores_by and v.best and not v.results.plan.rank]
+    lines = grouped(counted, lambda v: joined(v.cell.test, v.where, _narrowed(v)))
+    series = {
+        name: sorted(
+            ((v.cell.target_cores or 0, v.best) for v in same if v.best), key=lambda p: p[0]
+        )
+        for name, same in lines.items()
+    }
+    return {name: line for name, line in series.items() if len(dict(line)) == len(line)}
+
+
+def _narrowed(view: View) -> str | None:
+    return "narrowed" if view.cell.cores_by == "narrowed" else None
+
+
+def _scaling_charts(x_title: str, series: Series) -> Iterator[Chart]:
+    ticks = sorted({x for line in series.values() for x, _ in line})
+    for title, unit, value, spread in _MEASURES:
+        chart = Chart(title, x_title, unit, layout={"showlegend": True})
+        for name, line in series.items():
+            whiskers = _whiskers([point.spread.get(spread) for _, point in line])
+            chart.line(name, [x for x, _ in line], [value(p) for _, p in line], error_y=whiskers)
+        chart.axis("x", tickvals=ticks, rangemode="normal")
+        if any(y for trace in chart.traces for y in trace["y"]):
+            yield chart
+
+
+def _per_thread(series: Series) -> Chart:
+    chart = Chart("IOPS per initiator core", _AXES["threads"], "IOPS per thread")
+    for name, line in series.items():
+        hosts = max((len(point.hosts) for _, point in line), default=0) or 1
+        chart.line(name, [x for x, _ in line], [p.total.iops / x / hosts for x, p in line])
+    chart.axis("x", tickvals=sorted({x for t in chart.traces for x in t["x"]}), rangemode="normal")
+    return chart
+
+
+def in_sequence(views: Sequence[View]) -> list[Chart]:
+    """Tests that ran to steady state one after another, against time and bytes written."""
+    runs = [(view, run) for view in views for run in view.cell.runs if run.status == "ok"]
+    seconds = list(itertools.accumulate(run.runtime_s or 0 for _, run in runs))
+    written = list(itertools.accumulate(run.bytes_written or 0 for _, run in runs))
+    time, unit_s = time_unit(seconds[-1])
+    axes = [("IOPS against time", time, [value / unit_s for value in seconds])]
+    if written[-1]:
+        axes.append(("IOPS against bytes written", "Written (GB)", [v / 1e9 for v in written]))
+    charts = [Chart(title, unit, IOPS, wide=True) for title, unit, _ in axes]
+    for chart, (_, _, x) in zip(charts, axes, strict=True):
+        for view in views:
+            own = [i for i, (owner, _) in enumerate(runs) if owner is view]
+            chart.line(view.cell.test, [x[i] for i in own], [runs[i][1].iops for i in own])
+    return charts

@@ -1,0 +1,126 @@
+"""The CSV files: points, their streams, hosts and steps, and the single runs."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import structs
+
+from streammix import page
+from streammix.analysis.figures import Figures
+from streammix.plans.tests import Load
+from streammix.report import tables
+from streammix.report.views import View
+from streammix.results.schema import Point
+
+Row = dict[str, object]
+
+
+def texts(views: Sequence[View], spans: Sequence[str]) -> dict[str, str]:
+    """By file name, without the files that would have no rows."""
+    points = [(view, point) for view in views for point in view.cell.points]
+    sheets: dict[str, list[Row]] = {
+        "points.csv": [row for view in views for row in _points(view)],
+        "streams.csv": [row for view, point in points for row in _streams(view, point)],
+        "hosts.csv": [row for view, point in points for row in _hosts(view, point)],
+        "steps.csv": [row for view, point in points for row in _steps(view, point)],
+        "spans.csv": [row for view, point in points for row in _spans(view, point, spans)],
+        "runs.csv": [row for view in views for row in _runs(view)],
+    }
+    return {name: _text(rows) for name, rows in sheets.items() if rows}
+
+
+def _text(rows: Sequence[Row]) -> str:
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    cells = ([_rounded(row.get(name)) for name in header] for row in rows)
+    return page.csv_text([header, *cells])
+
+
+def _rounded(value: object) -> object:
+    return round(value, 6) if isinstance(value, float) else value
+
+
+def _place(view: View, load: Load, status: str) -> Row:
+    cell = view.cell
+    where: Row = {"result": view.result, "target": cell.target}
+    labels: Row = {f"label_{name}": value for name, value in cell.labels.items()}
+    what: Row = {"setting": cell.setting, "test": cell.test, "status": status}
+    return where | labels | what | structs.asdict(load)
+
+
+def _figures(found: Figures) -> Row:
+    row: Row = {"iops": found.iops, "mb_per_s": found.bytes_per_s / 1e6, "lat_us": found.latency()}
+    return row | {f"{name}_us": found.latency(name) for name in (*tables.TAIL, "max")}
+
+
+def _points(view: View) -> Iterator[Row]:
+    cell = view.cell
+    named = cell.demand.named().items() if cell.demand else ()
+    for point in cell.points:
+        load, spread, cores = point.load, point.spread["iops"], point.cores
+        names = [name for name, p in named if (p.threads, p.qd) == (load.threads, load.qd)]
+        yield {
+            **_place(view, load, point.status),
+            "oio": point.oio,
+            **_figures(point.total),
+            "runs": spread.count,
+            "iops_min": spread.min,
+            "iops_max": spread.max,
+            "iops_stdev": spread.stdev,
+            "key_point": " = ".join(names),
+            "steady": cell.steady and cell.steady.steady,
+            "target_cores": cell.target_cores,
+            "cores_by": cell.cores_by,
+            "cores_occupied": cores and cores.occupied,
+            "cores_busy": cores and cores.busy,
+            "host_cpu": cores and cores.host,
+            "iops_per_core": point.iops_per_core,
+            "oversubscribed": point.oversubscribed,
+        }
+    if cell.status != "done" and (cell.message or not cell.points):
+        yield _place(view, Load(), cell.status) | {"message": cell.message}
+
+
+def _streams(view: View, point: Point) -> Iterator[Row]:
+    for s in point.streams:
+        own = {"stream": s.name, "size": s.size, "asked_share": s.asked_share, "share": s.share}
+        yield {**_place(view, point.load, point.status), **own, **_figures(s)}
+
+
+def _hosts(view: View, point: Point) -> Iterator[Row]:
+    for host in point.hosts:
+        found = _figures(host.total) if host.total else {}
+        place = _place(view, point.load, "failed" if host.error else point.status)
+        yield {**place, "host": host.name, **found, "message": host.error}
+
+
+def _steps(view: View, point: Point) -> Iterator[Row]:
+    for number, step in enumerate(point.steps, 1):
+        yield {
+            **_place(view, point.load, point.status),
+            "step": number,
+            "start_s": step.start_s,
+            "seconds": step.seconds,
+            "asked_qd": step.asked_qd,
+            "mean_qd": step.qd,
+            "asked_iops": step.asked_iops,
+            "behind": step.behind,
+            **_figures(step.total),
+        }
+
+
+def _spans(view: View, point: Point, more: Sequence[str]) -> Iterator[Row]:
+    for span in dict.fromkeys([*view.test.spans, *more]):
+        if found := tables.span_figures(point, span):
+            total, streams = found
+            first, _, last = span.partition("-")
+            place = _place(view, point.load, point.status)
+            place |= {"first_step": first, "last_step": last or first}
+            yield {**place, "stream": "total", "share": 1, **_figures(total)}
+            for s in streams:
+                yield {**place, "stream": s.name, "share": s.share, **_figures(s)}
+
+
+def _runs(view: View) -> Iterator[Row]:
+    """The good ones, in the columns that `streammix analyze` reads."""
+    for run in (run for run in view.cell.runs if run.status == "ok"):
+        own = {"round": run.round, "started": run.started, "iops": run.iops, "lat_us": run.lat_us}
+        yield {**_place(view, run.load, run.status), **own, "bytes_written": run.bytes_written}

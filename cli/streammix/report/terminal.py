@@ -1,0 +1,47 @@
+"""The summary at the end of a command."""
+
+from collections.abc import Sequence
+
+from streammix.report import answers, tables
+from streammix.report.tables import Table
+from streammix.report.views import Named, View, measured, views_of
+from streammix.runner.progress import printable
+
+_SHORT = {"Cores occupied": "Occupied", "Cores busy": "Busy", "IOPS per core": "IOPS/core"}
+
+
+def table_text(table: Table) -> str:
+    header = table.header
+    rows = [[_SHORT.get(name, name) for name in header]]
+    rows += [[printable(cell) for cell in row] for row in table.cells]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    formats = [
+        f"{'<' if table.is_text(n) else '>'}{w}" for n, w in zip(header, widths, strict=True)
+    ]
+    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in rows)
+
+
+def summary(named: Sequence[Named], spans: Sequence[str] = ()) -> str:
+    views = views_of(named)
+    if not any(view.cell.points for view in views):
+        return "no result"
+    found = _of_one(views[0]) if len(views) == 1 else [tables.summary(views)]
+    found = [*found, *(tables.spans(view, spans) for view in views)]
+    found += [tables.ranking(one) for _, results in named for one in results.rankings]
+    verdicts = [
+        f"{view.title}: {verdict}"
+        for view in measured(views)
+        if (verdict := answers.steady_state(view))
+    ]
+    lines = "\n".join(map(printable, [*verdicts, *answers.answers(named, views)]))
+    return "\n\n".join([*(table_text(table) for table in found if table.rows), lines])
+
+
+def _of_one(view: View) -> list[Table]:
+    if view.cell.demand:
+        return [tables.points(view), tables.key_points(view)]
+    points = view.cell.points
+    detailed = points if len(points) == 1 or points[0].load.group else []
+    found = [tables.streams(point.streams, point.total) for point in detailed]
+    found += [tables.hosts(point) for point in detailed if point.hosts]
+    return [*found, tables.points(view)]

@@ -1,0 +1,72 @@
+"""The cells of one or more results, named by just what tells them apart."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from streammix.plans.schema import Test
+from streammix.results import summary
+from streammix.results.schema import Cell, Point, Results
+
+K = TypeVar("K", bound=Hashable)
+Named = tuple[str, Results]
+
+
+@dataclass(frozen=True)
+class View:
+    """`where` is the result and the target, and `column` adds the setting; either may be empty."""
+
+    result: str
+    results: Results
+    cell: Cell
+    where: str
+    column: str
+
+    @cached_property
+    def test(self) -> Test:
+        return self.results.test_of(self.cell)
+
+    @cached_property
+    def best(self) -> Point | None:
+        return summary.best_point(self.cell)
+
+    @property
+    def shown(self) -> Point | None:
+        """The point whose details are shown, even if it is only a marked one."""
+        if self.test.axis == "qd_scale" or not self.best:
+            return next(iter(self.cell.points), None)
+        return self.best
+
+    @property
+    def title(self) -> str:
+        return joined(self.cell.test, self.column)
+
+
+def joined(*words: str | None) -> str:
+    return " | ".join(filter(None, words))
+
+
+def views_of(named: Sequence[Named]) -> list[View]:
+    found = []
+    for name, results in named:
+        plan = results.plan
+        for cell in results.cells:
+            where = joined(name * (len(named) > 1), cell.target * (len(plan.target) > 1))
+            setting = cell.setting if len(plan.setting) > 1 else None
+            if setting and cell.cores_by == "narrowed" and not plan.rank:
+                setting += " (narrowed)"
+            found.append(View(name, results, cell, where, joined(where, setting)))
+    return found
+
+
+def measured(views: Sequence[View]) -> list[View]:
+    """Without the preparation of targets, unless that is all there is."""
+    return [view for view in views if not view.cell.is_preparation] or list(views)
+
+
+def grouped(views: Iterable[View], key: Callable[[View], K]) -> dict[K, list[View]]:
+    groups: dict[K, list[View]] = {}
+    for view in views:
+        groups.setdefault(key(view), []).append(view)
+    return groups

@@ -1,0 +1,102 @@
+"""The --out folder. Whatever stops a command, what is in it can be read and continued."""
+
+import fcntl
+import itertools
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from streammix import page
+from streammix.errors import BadInput
+from streammix.results.schema import FORMAT, Point, Results
+
+RESULTS = "results.json"
+REPORT = "report.html"
+POINTS_CSV = "points.csv"
+DEFAULT_PARENT = Path("streammix-results")
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def read_results(place: Path) -> Results:
+    """From a folder, or from the file itself."""
+    path = place / RESULTS if place.is_dir() else place
+    try:
+        data = path.read_bytes()
+        found: int = msgspec.json.decode(data, type=_Versioned).format
+        if found != FORMAT:
+            raise BadInput(f"{path} has format {found}; this streammix reads format {FORMAT}")
+        return msgspec.json.decode(data, type=Results)
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from error
+    except msgspec.DecodeError as error:
+        raise BadInput(f"{path} is not a streammix result: {error}") from error
+
+
+def new_folder(name: str) -> Path:
+    """A path that is not in use, for a command without --out."""
+    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    paths = (DEFAULT_PARENT / (f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
+    return next(path for path in paths if not os.path.exists(path))
+
+
+def write_json(path: Path, content: Any, indent: int = -1) -> None:
+    text = msgspec.json.format(msgspec.json.encode(content), indent=indent).decode()
+    page.write_file(path, text + "\n")
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.jobs = path / "jobs"
+        self.runs = path / "runs"
+        # Every local job names this one file, so that the rounds of a load share a job file.
+        self.latest_report = self.runs / "latest.json"
+
+    def existing(self) -> Results | None:
+        """The result that is here. Files that a new one would replace are refused."""
+        if os.path.exists(self.path / RESULTS):
+            return read_results(self.path)
+        for name in (REPORT, POINTS_CSV, "jobs", "runs"):
+            if os.path.exists(self.path / name):
+                raise BadInput(f"{self.path / name} exists; choose another --out")
+        return None
+
+    def claim(self) -> None:
+        """Create the folder, and keep other commands out of it for as long as this one lives."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            fcntl.flock(os.open(self.path, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise BadInput(f"another streammix is at work in {self.path}") from error
+        except OSError as error:
+            raise BadInput(f"cannot use {self.path} for results: {error.strerror}") from error
+
+    def save(self, results: Results) -> None:
+        write_json(self.path / RESULTS, results)
+
+    def new_run(self, after: int) -> tuple[int, Path]:
+        """The next run's number and folder. What a killed run left is kept."""
+        number = after + 1
+        while self._run(number).exists():
+            number += 1
+        self._run(number).mkdir(parents=True)
+        return number, self._run(number)
+
+    def _run(self, number: int) -> Path:
+        return self.runs / f"{number:04}"
+
+    def save_points(self, number: int, points: list[Point]) -> None:
+        write_json(self._run(number) / "points.json", points)
+
+    def points(self, number: int) -> list[Point]:
+        path = self._run(number) / "points.json"
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=list[Point])
+        except (OSError, msgspec.DecodeError) as error:
+            raise BadInput(f"cannot go on with {self.path}: {path}: {error}") from error

@@ -1,0 +1,150 @@
+"""The content of results.json (docs/results.md)."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from streammix.analysis.demand import Demand
+from streammix.analysis.figures import Figures, Step, Stream
+from streammix.analysis.ranking import Spread
+from streammix.analysis.steady import Window
+from streammix.plans.schema import Plan, Profile, Rank, Scalar, Test
+from streammix.plans.tests import Load
+
+FORMAT = 1
+
+# "partial": some hosts failed. "interrupted": stopped early. Only "ok" counts as a result.
+Status = Literal["ok", "partial", "interrupted", "failed"]
+
+
+class CoreUse(Struct, frozen=True, kw_only=True):
+    """The target's CPU use, in cores. None is what this kind of target does not tell."""
+
+    source: Literal["streammix", "spdk", "host"]
+    occupied: float | None
+    busy: float | None
+    host: float | None
+    includes_initiator: bool
+
+
+class Host(Struct, frozen=True, kw_only=True):
+    name: str
+    error: str | None = None
+    total: Figures | None = None
+    streams: list[Stream] = []
+
+
+class Point(Struct, frozen=True, kw_only=True):
+    """The figures at one load: of one run, or the average of the runs that count."""
+
+    load: Load
+    status: Status = "ok"
+    runs: list[int]
+    oio: int | None
+    wire_qd: int | None
+    connections: int | None
+    runtime_s: float
+    oversubscribed: bool = False
+    total: Figures
+    streams: list[Stream]
+    steps: list[Step] = []
+    hosts: list[Host] = []
+    cores: CoreUse | None = None
+    iops_per_core: float | None = None
+    spread: dict[str, Spread] = {}
+    warnings: list[str] = []
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """One start of fio on each host. A failed run has no figures."""
+
+    number: int
+    load: Load
+    round: int
+    status: Status
+    started: str
+    job_files: list[str]
+    message: str | None = None
+    runtime_s: float | None = None
+    iops: float | None = None
+    bytes_per_s: float | None = None
+    lat_us: float | None = None
+    bytes_written: int | None = None
+
+
+class Cell(Struct, kw_only=True):
+    """One test on one target with one setting."""
+
+    target: str
+    setting: str | None
+    test: str
+    labels: dict[str, Scalar] = {}
+    is_preparation: bool = False
+    status: Literal["pending", "running", "done", "failed", "skipped"] = "pending"
+    message: str | None = None
+    target_cores: int | None = None
+    cores_by: Literal["started", "narrowed"] | None = None
+    changes: Profile = {}
+    profile: Profile | None = None
+    steady: Window | None = None
+    demand: Demand | None = None
+    points: list[Point] = []
+    runs: list[Run] = []
+    warnings: list[str] = []
+
+
+class Original(Struct, frozen=True):
+    """A target as it was found."""
+
+    cores: list[int]
+    profile: Profile | None
+
+
+class TargetRecord(Struct, kw_only=True):
+    name: str
+    version: str | None = None
+    preconditioned: bool = False
+    original: Original | None = None
+    restored: bool = True
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    """A setting at its best load. Over the latency limit at every load, it has no place."""
+
+    setting: str
+    place: int | None
+    tie: bool
+    load: Load
+    score: Spread
+    iops: float
+    lat_us: float | None
+
+
+class Ranking(Struct, frozen=True, kw_only=True):
+    target: str
+    test: str
+    rule: Rank
+    entries: list[Entry]
+    winner_file: str | None
+
+
+class Results(Struct, kw_only=True):
+    format: int = FORMAT
+    title: str
+    state: Literal["running", "interrupted", "failed", "complete"] = "running"
+    started: str
+    finished: str | None = None
+    command: list[str]
+    fingerprint: str
+    quick: bool = False
+    versions: dict[str, str] = {}
+    host: dict[str, Any] = {}
+    plan: Plan
+    targets: list[TargetRecord] = []
+    cells: list[Cell] = []
+    rankings: list[Ranking] = []
+    errors: list[str] = []
+    job_files: dict[str, str] = {}
+
+    def test_of(self, cell: Cell) -> Test:
+        return next(test for test in self.plan.test if test.name == cell.test)

@@ -1,0 +1,187 @@
+"""From runs to points, and from points to a cell's verdicts and the rankings."""
+
+import statistics
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import structs
+
+from streammix import units
+from streammix.analysis import demand, figures, ranking, steady
+from streammix.plans.schema import Rank, Test
+from streammix.plans.tests import Load
+from streammix.results.schema import Cell, CoreUse, Entry, Host, Point, Ranking, Results, Run
+
+SPREAD_OF: dict[str, Callable[[Point], float | None]] = {
+    "iops": lambda point: point.total.iops,
+    "lat_us": lambda point: point.total.latency(),
+    "iops_per_core": lambda point: point.iops_per_core,
+}
+
+
+def counted_runs(cell: Cell, test: Test, load: Load) -> list[Run]:
+    """The good runs at a load: the last five rounds, or all repeats. Else the last with figures."""
+    runs = [run for run in cell.runs if run.load == load and run.status != "failed"]
+    good = [run for run in runs if run.status == "ok"]
+    if not good or runs[-1].status == "partial":
+        return runs[-1:]
+    return good[-steady.WINDOW :] if test.rounds else good
+
+
+def average(points: Sequence[Point]) -> Point:
+    """Rates and mean latency are averages over the runs; percentiles are of all their I/Os."""
+    weights = [1 / len(points)] * len(points)
+    values = {name: _known(map(value_of, points)) for name, value_of in SPREAD_OF.items()}
+    spread = {name: ranking.spread_of(found) for name, found in values.items() if found}
+    total = figures.combine([point.total for point in points], weights)
+    if total.lat_us:
+        total.lat_us["mean"] = spread["lat_us"].mean
+    return structs.replace(
+        points[-1],
+        runs=[number for point in points for number in point.runs],
+        runtime_s=statistics.fmean(point.runtime_s for point in points),
+        oversubscribed=any(point.oversubscribed for point in points),
+        total=total,
+        streams=figures.combine_streams([point.streams for point in points], weights),
+        steps=figures.combine_steps([point.steps for point in points], weights),
+        hosts=[_average_host(same) for same in zip(*(p.hosts for p in points), strict=True)],
+        cores=_average_cores([point.cores for point in points if point.cores]),
+        iops_per_core=_mean(values["iops_per_core"]),
+        spread=spread,
+        warnings=list(dict.fromkeys(text for point in points for text in point.warnings)),
+    )
+
+
+def _known(values: Iterable[float | None]) -> list[float]:
+    return [value for value in values if value is not None]
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = _known(values)
+    return statistics.fmean(known) if known else None
+
+
+def _average_host(same: Sequence[Host]) -> Host:
+    if len(same) == 1:
+        return same[0]
+    weights = [1 / len(same)] * len(same)
+    return Host(
+        name=same[0].name,
+        total=figures.combine([host.total for host in same if host.total], weights),
+        streams=figures.combine_streams([host.streams for host in same], weights),
+    )
+
+
+def _average_cores(uses: Sequence[CoreUse]) -> CoreUse | None:
+    if not uses:
+        return None
+    return structs.replace(
+        uses[0],
+        occupied=_mean(use.occupied for use in uses),
+        busy=_mean(use.busy for use in uses),
+        host=_mean(use.host for use in uses),
+    )
+
+
+def good_points(cell: Cell) -> list[Point]:
+    return [point for point in cell.points if point.status == "ok"]
+
+
+def heaviest(loads: Iterable[Load]) -> Load:
+    """The load whose IOPS decides steady state: the highest OIO."""
+    return max(
+        loads,
+        key=lambda load: (
+            (load.threads or 1) * (load.qd or 1) * (load.qd_scale or 1),
+            load.threads or 1,
+            load.connections or 1,
+        ),
+    )
+
+
+def convergence(cell: Cell, load: Load) -> list[tuple[int, float]]:
+    return [
+        (run.round, run.iops)
+        for run in cell.runs
+        if run.load == load and run.status == "ok" and run.iops is not None
+    ]
+
+
+def demand_of(cell: Cell, test: Test) -> demand.Demand | None:
+    """Only a grid of threads × QD has demand-intensity points."""
+    points = operating_points(cell)
+    if test.axis or len(points) < 2 or len({p.label for p in points}) < len(points):
+        return None
+    return demand.analyze(points, test.peak_share)
+
+
+def operating_points(cell: Cell) -> list[demand.OperatingPoint]:
+    return [
+        demand.OperatingPoint(point.load.threads, point.load.qd, point.total.iops, latency)
+        for point in good_points(cell)
+        if point.load.threads and point.load.qd and (latency := point.total.latency())
+    ]
+
+
+def point_at(cell: Cell, place: demand.OperatingPoint) -> Point:
+    return next(p for p in cell.points if (p.load.threads, p.load.qd) == (place.threads, place.qd))
+
+
+def best_point(cell: Cell) -> Point | None:
+    """The point that stands for a cell: a sweep's Max, else the one with most IOPS."""
+    if cell.demand:
+        return point_at(cell, cell.demand.max)
+    return max(good_points(cell), key=lambda point: point.total.iops, default=None)
+
+
+def rankings(results: Results) -> list[Ranking]:
+    """One for each target and test, over the settings that ran to their end."""
+    rule = results.plan.rank
+    if rule is None:
+        return []
+    contests: dict[tuple[str, str], list[Cell]] = {}
+    for cell in results.cells:
+        if cell.setting is not None and not cell.is_preparation:
+            contests.setdefault((cell.target, cell.test), []).append(cell)
+    found = []
+    for number, ((target, test), cells) in enumerate(contests.items(), 1):
+        entries = _entries([cell for cell in cells if cell.status == "done"], rule)
+        name = "winner" if len(contests) == 1 else f"winner-{number}-{units.slug(test)}"
+        is_over = all(cell.status not in ("pending", "running") for cell in cells)
+        file = f"{name}.json" if is_over and entries and entries[0].place else None
+        found.append(
+            Ranking(target=target, test=test, rule=rule, entries=entries, winner_file=file)
+        )
+    return found
+
+
+def _entries(cells: Sequence[Cell], rule: Rank) -> list[Entry]:
+    entries = [entry for cell in cells if (entry := _entry(cell, rule))]
+    entries.sort(key=lambda entry: (entry.place is None, -entry.score.mean))
+    places = ranking.places([entry.score for entry in entries if entry.place])
+    for i, place in enumerate(places):
+        entries[i] = structs.replace(entries[i], place=place, tie=places.count(place) > 1)
+    return sorted(entries, key=lambda entry: (entry.place is None, entry.place))
+
+
+def _entry(cell: Cell, rule: Rank) -> Entry | None:
+    def is_within_limit(point: Point) -> bool:
+        latency = point.total.latency(rule.latency)
+        return rule.limit_us is None or (latency is not None and latency <= rule.limit_us)
+
+    scored = [point for point in good_points(cell) if rule.by in point.spread]
+    if not scored:
+        return None
+    within = [point for point in scored if is_within_limit(point)]
+    if within:
+        best = max(within, key=lambda point: point.spread[rule.by].mean)
+    else:
+        best = min(scored, key=lambda point: point.total.latency(rule.latency) or float("inf"))
+    return Entry(
+        setting=cell.setting or "",
+        place=1 if within else None,
+        tie=False,
+        load=best.load,
+        score=best.spread[rule.by],
+        iops=best.total.iops,
+        lat_us=best.total.latency(rule.latency),
+    )

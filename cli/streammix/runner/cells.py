@@ -1,0 +1,232 @@
+"""Runs one cell: its grid, round after round, saving after each run."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import structs
+
+from streammix import page, units
+from streammix.analysis import steady
+from streammix.errors import RunFailed
+from streammix.plans import tests
+from streammix.plans.loading import Loaded
+from streammix.plans.schema import Test
+from streammix.plans.tests import Load
+from streammix.plans.workloads import Workload
+from streammix.results import summary
+from streammix.results.folder import Folder
+from streammix.results.schema import Cell, Point, Results, Run
+from streammix.runner import fio, points
+from streammix.runner.jobs import Job, JobWriter
+from streammix.runner.processes import stop
+from streammix.runner.progress import Progress
+from streammix.targets import places
+from streammix.targets.bench import Bench
+from streammix.targets.core_use import Sampler
+
+
+def now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+@dataclass(frozen=True)
+class Session:
+    loaded: Loaded
+    results: Results
+    folder: Folder
+    progress: Progress
+    may_write: bool
+
+    def save(self) -> None:
+        self.results.rankings = summary.rankings(self.results)
+        self.folder.save(self.results)
+
+
+class CellRunner:
+    def __init__(self, session: Session, bench: Bench, cell: Cell) -> None:
+        self._session = session
+        self._bench = bench
+        self._cell = cell
+        self._test = session.results.test_of(cell)
+        self._workload = session.loaded.workload_of(self._test)
+        self._writer = JobWriter(self._test, self._workload, session.folder, bench.spare_cpus)
+        self._seconds = tests.seconds_of_run(self._test, self._workload)
+        self.is_fill_complete = False
+
+    def run(self) -> None:
+        """Raises RunFailed if a run fails; after a host's failure, when the round is over."""
+        loads = self._loads()
+        for round_ in range(1, tests.round_limits(self._test)[1] + 1):
+            done = {
+                _asked(r.load) for r in self._cell.runs if (r.round, r.status) == (round_, "ok")
+            }
+            failures = [self._measure(load, round_) for load in loads if load not in done]
+            if failure := next(filter(None, failures), None):
+                raise RunFailed(failure)
+            if self._test.rounds and self._is_steady(loads, round_):
+                return
+
+    def _loads(self) -> list[Load]:
+        if not self._test.at_best_of:
+            return tests.loads(self._test)
+        place = self._cell.target, self._cell.setting, self._test.at_best_of
+        search = next(
+            c for c in self._session.results.cells if (c.target, c.setting, c.test) == place
+        )
+        best = summary.best_point(search)
+        if search.status != "done" or best is None:
+            raise RunFailed(f"it runs at the best load of {search.test!r}, which found none")
+        return [best.load]
+
+    def _is_steady(self, loads: list[Load], round_: int) -> bool:
+        """When going on after a stop, the rounds that are already there are judged again."""
+        history = summary.convergence(self._cell, summary.heaviest(loads))
+        self._cell.steady = steady.last_window([pair for pair in history if pair[0] <= round_])
+        return bool(self._cell.steady and self._cell.steady.steady)
+
+    def _measure(self, load: Load, round_: int) -> str | None:
+        """Returns what went wrong if some hosts failed."""
+        stop.check()
+        session = self._session
+        self._bench.connect(load.connections)
+        jobs = [self._writer.job(load, initiator) for initiator in self._bench.initiators]
+        names = [self._keep(job, load) for job in jobs]
+        last = max((run.number for c in session.results.cells for run in c.runs[-1:]), default=0)
+        number, place = session.folder.new_run(last)
+        started = now()
+        session.progress.begin(self._label(load, round_))
+        outcomes, found = self._run_fio(list(zip(jobs, names, strict=True)), load, number, place)
+        status = points.status_of(outcomes)
+        run = Run(
+            number=number,
+            load=load,
+            round=round_,
+            status="interrupted" if stop.signals and status != "ok" else status,
+            started=started,
+            job_files=names,
+            message=points.failure_of(outcomes),
+        )
+        self._record(run, found)
+        self._note_versions_and_fill(outcomes)
+        session.save()
+        self._tell(run, found)
+        stop.check()
+        if run.status == "failed":
+            raise RunFailed(run.message)
+        return run.message
+
+    def _run_fio(
+        self, jobs: list[tuple[Job, str]], load: Load, number: int, place: Path
+    ) -> tuple[list[fio.Outcome], list[Point]]:
+        session, bench = self._session, self._bench
+        sampler = Sampler(bench.probe, self._seconds and self._seconds - (self._test.ramp or 0))
+
+        def tick() -> None:
+            sampler.tick()
+            session.progress.tick()
+
+        read_only = not (session.may_write or places.is_embedded(bench.target))
+        files = [(job, session.folder.jobs / name) for job, name in jobs]
+        outcomes = fio.run(
+            fio.Launch(files, place, session.folder.latest_report, self._seconds, read_only, tick)
+        )
+        runtimes = [group.runtime_s for o in outcomes if o.report for group in o.report.groups]
+        if not runtimes:
+            return outcomes, []
+        cores = None if stop.signals else sampler.finish(max(runtimes))
+        if sampler.problem and not self._cell.is_preparation:
+            outcomes[0].warnings.append(f"a run has no figures of core use: {sampler.problem}")
+        pinned = units.parse_cpus(self._test.cpus) if self._test.cpus else None
+        free = set(pinned or places.own_cpus()) - set(bench.taken_cpus)
+        by_group = self._workload.kind == "job"
+        run = points.Circumstances(
+            number, load, len(free), (pinned and len(pinned)) or None, by_group, cores
+        )
+        return outcomes, points.points_of(outcomes, run)
+
+    def _keep(self, job: Job, load: Load) -> str:
+        """Write the job file and those it names, unless they are there. Returns its name."""
+        kept, folder = self._session.results.job_files, self._session.folder.jobs
+        folder.mkdir(exist_ok=True)
+        for file in self._workload.attachments.values():
+            if not (folder / file.name).exists() or file.name not in kept:
+                (folder / file.name).write_bytes(file.data)
+                kept[file.name] = file.data.decode("utf-8-sig", errors="replace")
+        name = next((name for name, text in kept.items() if text == job.text), None)
+        if name is None:
+            words = units.slug(self._cell.test), units.slug(load.label.replace("×", "x"))
+            name = f"{sum(n.endswith('.fio') for n in kept) + 1:04}-{'-'.join(words)}.fio"
+            kept[name] = job.text
+        page.write_file(folder / name, job.text)
+        return name
+
+    def _record(self, run: Run, found: list[Point]) -> None:
+        cell, folder = self._cell, self._session.folder
+        if not found:
+            cell.runs.append(run)
+            return
+        folder.save_points(run.number, found)
+        for point in found:
+            cell.runs.append(_with_figures(run, point))
+            counted = summary.counted_runs(cell, self._test, point.load)
+            same = [p for r in counted for p in folder.points(r.number) if p.load == point.load]
+            by_load = {p.load: p for p in cell.points} | {point.load: summary.average(same)}
+            cell.points = list(by_load.values())
+        cell.demand = summary.demand_of(cell, self._test)
+
+    def _note_versions_and_fill(self, outcomes: list[fio.Outcome]) -> None:
+        reports = [outcome.report for outcome in outcomes if outcome.report]
+        for report in reports[:1]:
+            self._session.results.versions |= {
+                "engine": report.streammix,
+                "fio": report.fio,
+                "spdk": report.spdk,
+            }
+        spaces = [space for r in reports for group in r.groups for space in group.namespaces]
+        self.is_fill_complete = bool(spaces) and _is_fill(self._test, self._workload, spaces)
+
+    def _label(self, load: Load, round_: int) -> str:
+        plan, cell = self._session.results.plan, self._cell
+        turn = f"round {round_}" if self._test.rounds else f"repeat {round_}"
+        words = [
+            cell.target if len(plan.target) > 1 else None,
+            cell.setting if len(plan.setting) > 1 else None,
+            f"{cell.test} {load.label}",
+            turn if tests.round_limits(self._test)[1] > 1 else None,
+        ]
+        return " | ".join(filter(None, words))
+
+    def _tell(self, run: Run, found: list[Point]) -> None:
+        progress = self._session.progress
+        for text in (text for point in found for text in point.warnings):
+            progress.warn(text)
+        words = [
+            f"{units.iops(p.total.iops)} IOPS at {units.latency(p.total.latency())}" for p in found
+        ]
+        words += [] if run.status == "ok" else [run.status]
+        progress.end(", ".join(words), self._seconds if run.status == "ok" else None)
+
+
+def _asked(load: Load) -> Load:
+    return structs.replace(load, group=None)
+
+
+def _is_fill(test: Test, workload: Workload, spaces: list[fio.Namespace]) -> bool:
+    """Whether every namespace was written twice over. Its last part-block may be left out."""
+    patterns = [stream.pattern for stream in workload.mix.streams] if workload.mix else []
+    twice = all(space.bytes >= 1.99 * space.capacity > 0 for space in spaces)
+    return bool(test.passes) and patterns == ["write"] and twice
+
+
+def _with_figures(run: Run, point: Point) -> Run:
+    written = sum(s.bytes for s in point.streams if (s.pattern or s.name).endswith("write"))
+    return structs.replace(
+        run,
+        load=point.load,
+        runtime_s=point.runtime_s,
+        iops=point.total.iops,
+        bytes_per_s=point.total.bytes_per_s,
+        lat_us=point.total.latency(),
+        bytes_written=written,
+    )

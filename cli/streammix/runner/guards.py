@@ -1,0 +1,97 @@
+"""What is checked before anything runs: leave to write, and the settings' profiles."""
+
+import re
+import sys
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+import streammix_rpc
+from streammix.errors import BadInput
+from streammix.plans.loading import Loaded
+from streammix.plans.schema import Embedded, Setting
+from streammix.plans.source import Key
+from streammix.runner.progress import printable
+from streammix.targets import places
+from streammix.targets.embedded import EmbeddedTarget
+from streammix.targets.rpc import RpcError
+
+
+def written_places(loaded: Loaded) -> list[str]:
+    """Everything but the embedded target whose data this plan would change."""
+    if not any(workload.writes for workload in loaded.workloads.values()):
+        return []
+    targets = [target for target in loaded.plan.target if not places.is_embedded(target)]
+    return list(dict.fromkeys(uri for target in targets for uri in places.all_uris(target)))
+
+
+def leave_to_write(loaded: Loaded, is_allowed: bool) -> bool:
+    """Whether fio may write. BadInput if it would have to, and may not."""
+    written = written_places(loaded)
+    if is_allowed or not written:
+        return is_allowed
+    threat = f"this writes to {printable(', '.join(written))} and destroys the data there"
+    if sys.stdin and sys.stdin.isatty():
+        print(f"streammix: {threat}. Go on? [yes/no] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            return True
+    raise BadInput(f"{threat}; to allow that, give --allow-writes")
+
+
+def check_profiles(loaded: Loaded) -> None:
+    """The tuning module knows the options, so an idle embedded target is asked about each."""
+    settings = [setting for setting in loaded.plan.setting if setting.profile]
+    if not settings:
+        return
+    with EmbeddedTarget(Embedded(namespace="null")) as judge:
+        judge.launch(places.own_cpus()[:1], {})
+        for setting in settings:
+            try:
+                judge.rpc.call("nvmf_tune_apply", profile=_portable(setting), dry_run=True)
+            except RpcError as error:
+                cause = str(error).removeprefix("nvmf_tune_apply: ")
+                if error.code != streammix_rpc.BAD_INPUT:
+                    raise
+                if "memory" not in cause:
+                    raise loaded.source.refuse(_blamed(loaded, setting, cause), cause) from error
+
+
+def _portable(setting: Setting) -> dict[str, Any]:
+    """Less what depends on the target's host: which cores and socket implementations it has."""
+    profile = dict(setting.changes)
+    if "cores" in profile.get("scheduler", {}) and re.fullmatch(
+        r"all|0x[0-9a-f]+|\[?[\d, -]+\]?", str(profile["scheduler"]["cores"]), re.IGNORECASE
+    ):
+        profile["scheduler"] = profile["scheduler"] | {"cores": "all"}
+    if "sock" in profile:
+        profile["sock"] = {k: v for k, v in profile["sock"].items() if "uring" not in (k, v)}
+    return profile
+
+
+def _blamed(loaded: Loaded, setting: Setting, cause: str) -> Key:
+    """The plan's key that the target's message names first."""
+    keys = tomllib.loads(loaded.source.text)
+    candidates: list[Key] = []
+    if loaded.quick:
+        candidates += _keys_under(keys.get("quick", {}).get("search", {}), ("quick", "search"))
+    candidates += _keys_under(keys.get("search", {}), ("search",))
+    listed = list(enumerate(keys.get("setting", [])))
+    named = [(i, own) for i, own in listed if (setting.name or "").startswith(own.get("name", ""))]
+    for index, own in named:
+        candidates += _keys_under(own.get("profile"), ("setting", index, "profile"))
+    for word in re.findall(r"\w+", cause):
+        for key in candidates:
+            if str(key[-1]).rpartition(".")[2] == word and word not in (
+                "transports",
+                "TCP",
+                "RDMA",
+            ):
+                return key
+    return ("setting", named[0][0], "profile") if named else ("search",)
+
+
+def _keys_under(value: Any, key: Key) -> Iterator[Key]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _keys_under(item, (*key, name))
+            yield (*key, name)

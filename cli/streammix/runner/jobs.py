@@ -1,0 +1,159 @@
+"""The plain fio job file for one load on one host."""
+
+import base64
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from streammix import native, units
+from streammix.plans import workloads
+from streammix.plans.schema import Test
+from streammix.plans.tests import Load
+from streammix.plans.workloads import Option, Section, Workload
+from streammix.results.folder import Folder
+from streammix.targets import places
+from streammix.targets.places import Initiator
+
+_DATA_PIECE = 4000
+
+
+@dataclass(frozen=True)
+class Job:
+    """`threads` and `oio` are None where a job file or a timeline decides them."""
+
+    initiator: Initiator
+    text: str
+    threads: int | None
+    oio: int | None
+
+
+@dataclass(frozen=True)
+class JobWriter:
+    test: Test
+    workload: Workload
+    folder: Folder
+    spare_cpus: Sequence[int] = ()
+
+    def job(self, load: Load, initiator: Initiator) -> Job:
+        shared = self._shared(initiator)
+        if self.workload.kind == "job":
+            sections = self._from_job_file(shared, load, initiator)
+            oio = load.threads * load.qd if load.threads and load.qd else None
+            return Job(initiator, self._text(sections, initiator), load.threads, oio)
+        threads = load.threads or 1
+        if load.connections and initiator.polls:
+            shared["nvmf_queue_pairs"] = str(load.connections)
+        elif load.connections:
+            threads *= load.connections  # the kernel gives a thread one queue
+        size = self.test.namespaces_per_job or len(initiator.uris)
+        parts = [initiator.uris[i : i + size] for i in range(0, len(initiator.uris), size)]
+        depths = [self._iodepth(load, len(uris), threads) for uris in parts]
+        options = shared | self._what(load) | {"numjobs": str(threads)} | self._users_options()
+        sections = [("global", list(options.items()))]
+        for uris, depth in zip(parts, depths, strict=True):
+            own = _where(uris) | ({"iodepth": str(depth)} if depth else {})
+            sections.append((units.slug(self.test.name or ""), list(own.items())))
+        oio = threads * sum(depths) or None
+        return Job(initiator, self._text(sections, initiator), threads * len(parts), oio)
+
+    def _iodepth(self, load: Load, namespaces: int, threads: int) -> int:
+        if self.test.qd_per == "namespace":
+            return math.ceil((load.qd or 0) * namespaces / threads)
+        return load.qd or 0
+
+    def _shared(self, initiator: Initiator) -> dict[str, str | None]:
+        options: dict[str, str | None] = {
+            "ioengine": str(native.engine()),
+            "stream_report": "-" if initiator.server else str(self.folder.latest_report),
+            "stream_round": "up",
+            "group_reporting": None,
+            # Another round must not write the same data to the same places.
+            "randrepeat": "0",
+        }
+        if not initiator.polls:
+            options["allow_file_create"] = "0"
+        if self.test.cpus:
+            options["cpus_allowed"] = units.cpu_list(units.parse_cpus(self.test.cpus))
+            options["cpus_allowed_policy"] = "split"
+        elif self.spare_cpus and initiator.is_this_host:
+            options["cpus_allowed"] = units.cpu_list(self.spare_cpus)
+        return options
+
+    def _what(self, load: Load) -> dict[str, str | None]:
+        test = self.test
+        options = dict(self.workload.options) | self._times()
+        if test.passes and self.workload.mix:
+            (stream,) = self.workload.mix.streams
+            plain = {"rw": stream.pattern, "bs": str(stream.size), "loops": str(test.passes)}
+            return plain | {"refill_buffers": None} | self._times()
+        if self.workload.kind == "mix":
+            return options | {"time_based": None}
+        if test.step:
+            options["timeline_step"] = _time(test.step)
+        if load.qd_scale:
+            options["timeline_qd_scale"] = f"{load.qd_scale:g}"
+        return options | ({} if test.pace else {"timeline_pace": "0"})
+
+    def _times(self) -> dict[str, str | None]:
+        times = {"runtime": self.test.runtime, "ramp_time": self.test.ramp}
+        return {option: _time(seconds) for option, seconds in times.items() if seconds}
+
+    def _users_options(self) -> dict[str, str | None]:
+        return {
+            option: None if value == "" else str(int(value) if isinstance(value, bool) else value)
+            for option, value in self.test.set.items()
+        }
+
+    def _from_job_file(
+        self, shared: dict[str, str | None], load: Load, initiator: Initiator
+    ) -> list[Section]:
+        """The user's sections, less the options that a [global] of ours sets in front of them."""
+        depth = {"numjobs": load.threads, "iodepth": load.qd}
+        forced = {option: str(value) for option, value in depth.items() if value} | self._times()
+        forced |= self._users_options()
+        dropped = {"ioengine", "stream_report", *forced}
+        if self.test.ramp == 0:
+            dropped.add("ramp_time")
+        if self.test.cpus:
+            dropped |= {"cpus_allowed", "cpus_allowed_policy"}
+        if list(initiator.uris) != self.workload.own_targets:
+            forced |= _where(initiator.uris)
+            dropped |= workloads.TARGET_OPTIONS
+        return [("global", list((shared | forced).items()))] + [
+            (name, [option for option in options if option[0] not in dropped])
+            for name, options in self.workload.sections
+        ]
+
+    def _text(self, sections: Sequence[Section], initiator: Initiator) -> str:
+        lines = []
+        for name, options in sections:
+            lines += ["", f"[{name}]"]
+            for option in options:
+                pairs = self._with_file(option, initiator)
+                lines += [key if value is None else f"{key}={value}" for key, value in pairs]
+        return "\n".join(lines[1:]) + "\n"
+
+    def _with_file(self, option: Option, initiator: Initiator) -> list[Option]:
+        """A server gets a file's bytes in the job itself."""
+        key, value = option
+        if key == "stream_mix" and value:
+            return [(key, re.sub(r"\s+", " ", value))]
+        if key not in workloads.FILE_OPTIONS or not value:
+            return [option]
+        if initiator.server is None:
+            return [(key, str(self.folder.jobs / value))]
+        data = base64.b64encode(self.workload.attachments[value].data).decode()
+        pieces = [data[i : i + _DATA_PIECE] for i in range(0, len(data), _DATA_PIECE)]
+        return [(workloads.FILE_OPTIONS[key], piece) for piece in pieces]
+
+
+def _where(uris: Sequence[str]) -> dict[str, str | None]:
+    if places.is_uri(uris[0]):
+        return {"nvmf_target": ",".join(uris)}
+    return {"filename": ":".join(path.replace(":", r"\:") for path in uris)}
+
+
+def _time(seconds: float) -> str:
+    milliseconds = round(seconds * 1000)
+    return f"{milliseconds}ms" if milliseconds % 1000 else f"{milliseconds // 1000}s"

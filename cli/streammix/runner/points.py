@@ -1,0 +1,139 @@
+"""From the hosts' reports of one run to its points."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from msgspec import structs
+
+from streammix import units
+from streammix.analysis import figures
+from streammix.plans.tests import Load
+from streammix.results.schema import CoreUse, Host, Point, Status
+from streammix.runner.fio import Group, Outcome
+
+# Hosts' rates add up only as far as they ran at the same time.
+_SKEW_LIMIT = 0.1
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """`free_cpus` are this host's, for fio; `by_group` keeps a job file's groups apart."""
+
+    number: int
+    load: Load
+    free_cpus: int
+    pinned_cpus: int | None
+    by_group: bool
+    cores: CoreUse | None
+
+
+def status_of(outcomes: Sequence[Outcome]) -> Status:
+    groups = [group for outcome in outcomes if outcome.report for group in outcome.report.groups]
+    if not groups:
+        return "failed"
+    if any(group.interrupted for group in groups):
+        return "interrupted"
+    return "partial" if any(outcome.error for outcome in outcomes) else "ok"
+
+
+def failure_of(outcomes: Sequence[Outcome]) -> str | None:
+    causes = [
+        f"host {o.job.initiator.server}: {o.error}" if o.job.initiator.server else o.error
+        for o in outcomes
+        if o.error
+    ]
+    return "; ".join(causes) or None
+
+
+def points_of(outcomes: Sequence[Outcome], run: Circumstances) -> list[Point]:
+    reports = [outcome.report.groups if outcome.report else [] for outcome in outcomes]
+    count = max(map(len, reports))
+    if not run.by_group or count == 1:
+        return [_point(outcomes, reports, run.load, run)]
+    # Groups may have run one after another, so neither their rates nor the CPU use are shared.
+    names = [group.name for group in max(reports, key=len)]
+    labels = [n if names.count(n) == 1 else f"{n} ({i})" for i, n in enumerate(names, 1)]
+    apart = replace(run, cores=None)
+    return [
+        _point(outcomes, [r[i : i + 1] for r in reports], structs.replace(run.load, group=n), apart)
+        for i, n in enumerate(labels)
+    ]
+
+
+def _point(
+    outcomes: Sequence[Outcome], by_host: Sequence[Sequence[Group]], load: Load, run: Circumstances
+) -> Point:
+    groups = [group for groups in by_host for group in groups]
+    together = [1.0] * len(groups)
+    total = figures.combine([group.total for group in groups], together)
+    runtime_s = max(group.runtime_s for group in groups)
+    crowding = _crowding(outcomes, by_host, run)
+    warnings = [text for outcome in outcomes for text in outcome.warnings]
+    return Point(
+        load=load,
+        status=status_of(outcomes),
+        runs=[run.number],
+        oio=None if groups[0].steps else _sum([group.asked_qd for group in groups]),
+        wire_qd=_sum([group.wire_qd for group in groups]),
+        connections=_sum([group.connections for group in groups]),
+        runtime_s=runtime_s,
+        oversubscribed=bool(crowding),
+        total=total,
+        streams=figures.combine_streams([group.streams for group in groups], together),
+        steps=figures.combine_steps([group.steps or [] for group in groups], together),
+        hosts=[
+            _host(o, g) for o, g in zip(outcomes, by_host, strict=True) if o.job.initiator.server
+        ],
+        cores=run.cores,
+        iops_per_core=total.iops / run.cores.host if run.cores and run.cores.host else None,
+        warnings=list(dict.fromkeys([*warnings, *crowding, *_skew(outcomes, runtime_s)])),
+    )
+
+
+def _sum(values: Sequence[int | None]) -> int | None:
+    return sum(value or 0 for value in values) or None
+
+
+def _host(outcome: Outcome, groups: Sequence[Group]) -> Host:
+    name = outcome.job.initiator.name
+    if not groups:
+        return Host(name=name, error=outcome.error)
+    together = [1.0] * len(groups)
+    return Host(
+        name=name,
+        total=figures.combine([group.total for group in groups], together),
+        streams=figures.combine_streams([group.streams for group in groups], together),
+    )
+
+
+def _crowding(
+    outcomes: Sequence[Outcome], by_host: Sequence[Sequence[Group]], run: Circumstances
+) -> list[str]:
+    """Another host's cores are known only from --cpus."""
+    threads = [
+        (outcome.job.initiator, sum(group.jobs or 1 for group in groups))
+        for outcome, groups in zip(outcomes, by_host, strict=True)
+        if outcome.job.initiator.polls
+    ]
+    limits = [("", sum(count for host, count in threads if host.is_this_host), run.free_cpus)]
+    limits += [
+        (f" of {host.name}", count, run.pinned_cpus)
+        for host, count in threads
+        if run.pinned_cpus and not host.is_this_host
+    ]
+    return [
+        f"polling threads outnumber the {units.plural(cpus, 'free core')}{where}: "
+        "points marked oversubscribed measure the OS scheduler too"
+        for where, count, cpus in limits
+        if count > cpus
+    ]
+
+
+def _skew(outcomes: Sequence[Outcome], runtime_s: float) -> list[str]:
+    ends = [outcome.ended for outcome in outcomes if outcome.report]
+    if max(ends) - min(ends) <= _SKEW_LIMIT * runtime_s:
+        return []
+    return [
+        f"the hosts ended more than {_SKEW_LIMIT:.0%} of the runtime apart, so their sum may "
+        "overstate what the target did at one time; run for longer"
+    ]

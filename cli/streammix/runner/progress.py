@@ -1,0 +1,101 @@
+"""What the terminal shows while a plan runs: a line a run, and the time left."""
+
+import math
+import shutil
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from streammix import units
+from streammix.plans import tests
+from streammix.plans.loading import Loaded
+from streammix.results.schema import Cell
+
+# Starting fio, connecting and reporting, until runs have shown what it takes here.
+START_COST_S = 0.5
+_REFRESH_S = 0.5
+
+
+@dataclass(frozen=True)
+class Remaining:
+    """A cell's runs to go, and the seconds of one; None where the target's speed decides."""
+
+    fewest: int
+    most: int
+    seconds: float | None
+
+
+def runs_left(loaded: Loaded, cells: Sequence[Cell]) -> list[Remaining]:
+    by_name = {test.name: test for test in loaded.plan.test}
+    each = {n: tests.seconds_of_run(t, loaded.workload_of(t)) for n, t in by_name.items()}
+    found = []
+    for cell in (cell for cell in cells if cell.status in ("pending", "running")):
+        test, size = by_name[cell.test], tests.grid_size(by_name[cell.test])
+        done = sum(run.status == "ok" for run in cell.runs)
+        fewest, most = (max(0, rounds * size - done) for rounds in tests.round_limits(test))
+        rest_of_round = -done % size
+        found.append(Remaining(max(fewest, rest_of_round), most, each[cell.test]))
+    return found
+
+
+def time_left(runs: Sequence[Remaining], start_cost_s: float, gone_s: float = 0) -> str:
+    """A range where steady state decides."""
+
+    def total(count: Callable[[Remaining], int]) -> str:
+        seconds = sum(count(one) * ((one.seconds or 0) + start_cost_s) for one in runs)
+        return units.duration(math.ceil(max(0, seconds - gone_s)))
+
+    fewest, most = total(lambda one: one.fewest), total(lambda one: one.most)
+    span = fewest if fewest == most else f"{fewest} to {most}"
+    return f"{span} or more" if any(one.seconds is None and one.most for one in runs) else span
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+class Progress:
+    def __init__(self, loaded: Loaded, cells: Sequence[Cell]) -> None:
+        self._loaded = loaded
+        self._cells = cells
+        self._is_live = sys.stderr.isatty()
+        self._warned: set[str] = set()
+        self._start_cost_s = START_COST_S
+        self._label = ""
+        self._began = self._shown = 0.0
+        self._runs: list[Remaining] = []
+
+    def say(self, text: str) -> None:
+        self._write(printable(text) + "\n")
+
+    def _write(self, text: str) -> None:
+        with suppress(OSError):  # a terminal that has gone must not end a day's run
+            print("\r\033[K" * self._is_live + text, end="", file=sys.stderr, flush=True)
+
+    def warn(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self.say(f"streammix: warning: {text}")
+
+    def left(self) -> str:
+        return time_left(runs_left(self._loaded, self._cells), self._start_cost_s)
+
+    def begin(self, label: str) -> None:
+        self._label = label
+        self._began = time.monotonic()
+        self._runs = runs_left(self._loaded, self._cells)
+
+    def tick(self) -> None:
+        now = time.monotonic()
+        if self._is_live and now - self._shown >= _REFRESH_S:
+            self._shown = now
+            left = time_left(self._runs, self._start_cost_s, now - self._began)
+            line = printable(f"{left} left: {self._label}")
+            self._write(line[: shutil.get_terminal_size().columns - 1])
+
+    def end(self, outcome: str, io_seconds: float | None) -> None:
+        if io_seconds:
+            self._start_cost_s = max(0, time.monotonic() - self._began - io_seconds)
+        self.say(f"{self._label}: {outcome} ({self.left()} left)")

@@ -1,0 +1,1 @@
+"""The other end: where I/O goes, the embedded target, tuning and core use."""

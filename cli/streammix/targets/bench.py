@@ -1,0 +1,129 @@
+"""One target of a plan, from its set-up to its teardown."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+from streammix import units
+from streammix.errors import Failure, RunFailed
+from streammix.plans.schema import EMBEDDED, Plan, Setting, Target
+from streammix.results.schema import Original, TargetRecord
+from streammix.runner import processes
+from streammix.runner.processes import stop
+from streammix.targets import control, places, rpc
+from streammix.targets.control import Applied, EmbeddedControl, RpcControl
+from streammix.targets.core_use import Probe
+from streammix.targets.embedded import EmbeddedTarget
+from streammix.targets.places import Initiator, own_cpus
+
+
+def embedded_cpus(plan: Plan, target: Target) -> list[int]:
+    """In the order in which the embedded target takes them: those that fio is to use come last."""
+    if target.cpus:
+        return units.parse_cpus(target.cpus)
+    fios = {cpu for test in plan.test if test.cpus for cpu in units.parse_cpus(test.cpus)}
+    return sorted(own_cpus(), key=lambda cpu: cpu in fios)
+
+
+def with_uris(target: Target, embedded_uris: tuple[str, ...]) -> list[Initiator]:
+    found = places.initiators(target)
+    return [replace(one, uris=embedded_uris) if one.uris == (EMBEDDED,) else one for one in found]
+
+
+@dataclass
+class Bench:
+    target: Target
+    initiators: list[Initiator]
+    probe: Probe | None
+    control: EmbeddedControl | RpcControl | None
+    applied: Applied
+    connections: int | None = None
+
+    def apply(self, setting: Setting) -> None:
+        self.applied = self.control.apply(setting) if self.control else Applied()
+
+    def connect(self, connections: int | None) -> None:
+        """The kernel's initiator chooses its number of connections when it connects."""
+        command = self.target.connect_cmd
+        if command and connections and connections != self.connections:
+            processes.shell(command.replace("{connections}", str(connections)), "connect")
+            self.connections = connections
+
+    @property
+    def taken_cpus(self) -> list[int]:
+        """The CPUs of this host on which the target polls."""
+        return self.applied.cores if self.probe and self.probe.is_on_this_host else []
+
+    @property
+    def spare_cpus(self) -> list[int]:
+        """Where to keep fio, if a target polls on some of this host's CPUs."""
+        spare = [cpu for cpu in own_cpus() if cpu not in self.taken_cpus]
+        return spare if spare != own_cpus() else []
+
+
+@contextmanager
+def opened(
+    plan: Plan, target: Target, record: TargetRecord, on_error: Callable[[str], None]
+) -> Iterator[Bench]:
+    """`on_error` hears of failures in putting things back, which hide no earlier failure."""
+
+    def undo(what: str, action: Callable[[], None]) -> None:
+        with stop.deferred():
+            try:
+                action()
+            except Failure as failure:
+                on_error(f"{target.name}: {what} failed: {failure}")
+
+    with ExitStack() as stack:
+        for command in reversed(target.teardown):
+            stack.callback(undo, "teardown", partial(processes.shell, command, "teardown"))
+        for command in target.setup:
+            processes.shell(command, "set-up")
+        if places.is_embedded(target):
+            yield _embedded_bench(plan, target, stack.enter_context(EmbeddedTarget(plan.embedded)))
+        elif target.rpc:
+            tuner = _rpc_control(target, stack.enter_context(rpc.connect(target.rpc)), record)
+            stack.callback(undo, "restoring its settings", partial(_restore, tuner, record))
+            yield _bench(target, tuner.rpc, tuner)
+        else:
+            yield _bench(target, None, None)
+
+
+def _embedded_bench(plan: Plan, target: Target, embedded: EmbeddedTarget) -> Bench:
+    tuner = EmbeddedControl(embedded, embedded_cpus(plan, target), plan.setting)
+    if target.cpus:
+        tuner.use_all_cpus()
+    probe = Probe("streammix", embedded.rpc, is_on_this_host=True, includes_initiator=True)
+    return Bench(target, with_uris(target, embedded.uris), probe, tuner, Applied())
+
+
+def _rpc_control(target: Target, line: rpc.Rpc, record: TargetRecord) -> RpcControl:
+    """After a kill, the original is the one on record, not what the killed run left."""
+    is_changed = not record.restored
+    if record.original is None or record.restored:
+        record.version = line.call("spdk_get_version")["version"]
+        record.original = Original(line.cores(), control.profile_in_effect(line))
+    record.restored = False
+    cpus = units.parse_cpus(target.cpus) if target.cpus else None
+    return RpcControl(line, record.original, target.restart_cmd, cpus, is_changed)
+
+
+def _restore(tuner: RpcControl, record: TargetRecord) -> None:
+    try:
+        tuner.restore()
+    except RunFailed as failure:
+        raise RunFailed(f"{failure} (results.json has them under targets[].original)") from failure
+    record.restored = True
+
+
+def _bench(target: Target, line: rpc.Rpc | None, tuner: RpcControl | None) -> Bench:
+    initiators = places.initiators(target)
+    is_local = places.is_on_this_host(target) or bool(target.rpc and not rpc.is_remote(target.rpc))
+    shared = is_local and any(one.is_this_host for one in initiators)
+    probe = Probe("host", None, is_local, shared) if is_local else None
+    if tuner:
+        probe = Probe(
+            "spdk" if tuner.original.profile is None else "streammix", line, is_local, shared
+        )
+    return Bench(target, initiators, probe, tuner, Applied())

@@ -1,0 +1,137 @@
+"""The target's CPU use while a run's figures are being measured, and at no other time."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import streammix_rpc
+from streammix.results.schema import CoreUse
+from streammix.targets.rpc import Rpc, RpcError
+
+Stats = dict[str, Any]
+
+# Few, since each one takes a reactor from its I/O for a moment, and shows in p99.999.
+SAMPLES_PER_RUN = 6
+_UNKNOWN_LENGTH_PERIOD_S = 1.0
+_CALL_LIMIT_S = 5
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Reads any kind of target in the shape of nvmf_tune_get_stats."""
+
+    source: Literal["streammix", "spdk", "host"]
+    rpc: Rpc | None
+    is_on_this_host: bool
+    includes_initiator: bool
+
+    def read(self) -> Stats:
+        if self.rpc and self.source == "streammix":
+            return dict(self.rpc.call("nvmf_tune_get_stats", _CALL_LIMIT_S))
+        cores = _stock_cores(self.rpc) if self.rpc else []
+        host = {"cpus": os.cpu_count(), "busy_us": _host_busy_us() if self.is_on_this_host else 0}
+        return {"pid": 0, "uptime_us": time.monotonic() * 1e6, "host": host, "cores": cores}
+
+    def use(self, before: Stats, after: Stats) -> CoreUse:
+        if self.source == "spdk":
+            before, after = _without_sleepers(before, after), _without_sleepers(after, before)
+        use = streammix_rpc.core_use(before, after)
+        return CoreUse(
+            source=self.source,
+            occupied=use.cores_occupied if self.rpc else None,
+            busy=use.cores_busy if self.rpc else None,
+            host=use.host_cpu if self.source == "streammix" or self.is_on_this_host else None,
+            includes_initiator=self.includes_initiator,
+        )
+
+
+def _host_busy_us() -> float:
+    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + irq + softirq) * 1e6 / os.sysconf("SC_CLK_TCK")
+
+
+def _stock_cores(rpc: Rpc) -> list[Stats]:
+    found = rpc.call("framework_get_reactors", _CALL_LIMIT_S)
+    groups = rpc.call("nvmf_get_stats", _CALL_LIMIT_S)["poll_groups"]
+    ios = sum(group["completed_nvme_io"] for group in groups)
+    us_per_tick = 1e6 / found["tick_rate"]
+    return [
+        {
+            "state": "asleep" if core["in_interrupt"] else "polling",
+            "busy_us": core["busy"] * us_per_tick,
+            "idle_us": core["idle"] * us_per_tick,
+            "ios": 0 if i else ios,
+        }
+        for i, core in enumerate(found["reactors"])
+    ]
+
+
+def _without_sleepers(stats: Stats, other: Stats) -> Stats:
+    """Stock SPDK counts a core's sleep as idle time."""
+    cores = [
+        core | {"idle_us": 0} if "asleep" in (core["state"], twin["state"]) else core
+        for core, twin in zip(stats["cores"], other["cores"], strict=True)
+    ]
+    return stats | {"cores": cores}
+
+
+@dataclass(frozen=True)
+class Sample:
+    time: float
+    stats: Stats
+
+    @property
+    def ios(self) -> int:
+        return sum(core["ios"] for core in self.stats["cores"])
+
+
+def inside(samples: Sequence[Sample], runtime_s: float, counts_ios: bool) -> list[Sample]:
+    """The samples from the measured time: after connecting and ramp, before the last I/O.
+
+    The last sample is from after fio's end. The load had ended by the first sample that has all
+    the I/Os; where they are not counted, fio is given a fifth of the runtime to disconnect.
+    """
+    last = samples[-1]
+    if counts_ios:
+        end = next(sample.time for sample in samples if sample.ios == last.ios)
+        return [sample for sample in samples if end - runtime_s <= sample.time < end]
+    return [s for s in samples if last.time - runtime_s <= s.time <= last.time - runtime_s / 5]
+
+
+class Sampler:
+    """Call tick() while fio runs, then finish(). A target that stops answering gives None."""
+
+    def __init__(self, probe: Probe | None, runtime_s: float | None) -> None:
+        self._probe = probe
+        self._period = runtime_s / SAMPLES_PER_RUN if runtime_s else _UNKNOWN_LENGTH_PERIOD_S
+        self._samples: list[Sample] = []
+        self.problem: str | None = None
+
+    def tick(self) -> None:
+        if not self._samples or time.monotonic() - self._samples[-1].time >= self._period:
+            self._take()
+
+    def _take(self) -> None:
+        if self._probe and not self.problem:
+            try:
+                stats = self._probe.read()
+                self._samples.append(Sample(time.monotonic(), stats))
+            except RpcError as error:
+                self.problem = str(error)
+
+    def finish(self, runtime_s: float) -> CoreUse | None:
+        self._take()
+        if not self._probe or self.problem:
+            return None
+        samples = inside(self._samples, runtime_s, self._probe.rpc is not None)
+        if len(samples) < 2:
+            self.problem = "the run was too short to sample"
+            return None
+        try:
+            return self._probe.use(samples[0].stats, samples[-1].stats)
+        except ValueError as error:
+            self.problem = str(error)
+            return None

@@ -1,0 +1,98 @@
+"""A target's RPC socket, on this host or through ssh."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from spdk.rpc.client import JSONRPCClient, JSONRPCException
+
+from streammix.errors import RunFailed
+from streammix.runner import processes
+
+_CALL_LIMIT_S = 60
+_SSH_LIMIT_S = 30
+
+
+class RpcError(RunFailed):
+    """`code` is the target's, or None if it gave no answer."""
+
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Rpc:
+    """Each call connects anew, so a restart of the target does no harm."""
+
+    socket: Path
+    name: str
+
+    def call(self, method: str, limit_s: float = _CALL_LIMIT_S, /, **params: Any) -> Any:
+        try:
+            client = JSONRPCClient(str(self.socket), timeout=limit_s)
+        except JSONRPCException as error:
+            raise RpcError(f"no target listens at {self.name}") from error
+        try:
+            with closing(client.sock):
+                client.send(method, params)
+                answer = client.recv()
+        except (JSONRPCException, OSError) as error:
+            raise RpcError(f"the target at {self.name} did not answer {method}") from error
+        if "error" in answer:
+            raise RpcError(f"{method}: {answer['error']['message']}", answer["error"]["code"])
+        return answer["result"]
+
+    def answers(self) -> bool:
+        with suppress(RpcError):
+            return bool(self.call("spdk_get_version", 5))
+        return False
+
+    def cores(self) -> list[int]:
+        return sorted(core["lcore"] for core in self.call("framework_get_reactors")["reactors"])
+
+
+def is_remote(address: str) -> bool:
+    return "://" in address
+
+
+def ssh_arguments(address: str) -> tuple[list[str], str]:
+    """For ssh://[USER@]HOST[:PORT]/PATH: what names the host to ssh, and the path."""
+    parts = urlsplit(address)
+    if parts.scheme != "ssh" or not parts.hostname or len(parts.path) < 2:
+        raise ValueError(f"{address} is neither a path nor ssh://[USER@]HOST[:PORT]/PATH")
+    port = ["-p", str(parts.port)] if parts.port else []
+    user = ["-l", parts.username] if parts.username else []
+    return [*port, *user, "--", parts.hostname], parts.path
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Rpc]:
+    if not is_remote(address):
+        yield Rpc(Path(address).absolute(), address)
+        return
+    host, path = ssh_arguments(address)
+    with (
+        tempfile.TemporaryDirectory(prefix="streammix-") as folder,
+        tempfile.TemporaryFile("a+b") as log,
+    ):
+        socket = Path(folder) / "rpc.sock"
+        options = ["BatchMode=yes", "ExitOnForwardFailure=yes", "ServerAliveInterval=30"]
+        options.append("ControlPath=none")  # a shared connection would outlive this command
+        command = [*shlex.split(os.environ.get("STREAMMIX_SSH", "ssh")), "-N"]
+        command += [*(f"-o{option}" for option in options), "-L", f"{socket}:{path}", *host]
+        ssh = processes.spawn(command, log)
+        try:
+            processes.wait_until(lambda: socket.exists() or ssh.poll() is not None, _SSH_LIMIT_S)
+            if not socket.exists():
+                cause = processes.last_lines(log) or f"no answer in {_SSH_LIMIT_S} s"
+                raise RunFailed(f"ssh to {host[-1]} failed (it must need no password): {cause}")
+            yield Rpc(socket, address)
+        finally:
+            processes.kill(ssh)
