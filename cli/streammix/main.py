@@ -12,14 +12,14 @@ from streammix.errors import Failure
 COMMANDS: list[tuple[str, str, str]] = [
     ("import", "import_", "turn traces, or Iometer and Vdbench files, into a workload"),
     ("capture", "capture", "record a live device with blktrace, and import the record"),
-    ("run", "run", "One run of a workload"),
-    ("sweep", "sweep", "Threads × queue depth, to steady state"),
-    ("suite", "suite", "A published test"),
-    ("matrix", "matrix", "Targets × target settings × tests, from a plan; resumable"),
-    ("analyze", "analyze", "Steady state and the operating points of a CSV of measurements"),
-    ("report", "report", "One HTML page, and CSV, for a result or a comparison"),
-    ("target", "target", "The embedded target, in the foreground"),
-    ("doctor", "doctor", "Check this host, and say how to mend each difference"),
+    ("run", "run", "one run of a workload"),
+    ("sweep", "sweep", "threads × queue depth, to steady state"),
+    ("suite", "suite", "a published test"),
+    ("matrix", "matrix", "targets × target settings × tests, from a plan; resumable"),
+    ("analyze", "analyze", "steady state and the operating points of a CSV of measurements"),
+    ("report", "report", "one HTML page, and CSV, for a result or a comparison"),
+    ("target", "target", "the embedded target, in the foreground"),
+    ("doctor", "doctor", "check this host, and say how to mend each difference"),
 ]
 
 

@@ -2,13 +2,18 @@
 
 import csv
 import json
+import os
 import subprocess
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import pytest
+
 from harness import paths
 from harness.process import spawn, wait_until
+
+needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 
 READS = "4k:randread:100"
 BRIEF = ("--runtime", "100ms")
@@ -101,13 +106,13 @@ class Cli:
         self.folder = Path(folder)
         self._count = 0
 
-    def start(self, *words, stdin=subprocess.DEVNULL, out="out", **options):
+    def start(self, *words, stdin=subprocess.DEVNULL, out="out", inside=(), **options):
         self._count += 1
         log = self.folder / f"command{self._count}"
         if out and words[0] in ("run", "sweep", "suite", "matrix"):
             words = (*words, "--out", out)
         with log.with_suffix(".out").open("w") as o, log.with_suffix(".err").open("w") as e:
-            command = [paths.CLI, *words]
+            command = [*inside, paths.CLI, *words]
             process = spawn(command, stdin=stdin, stdout=o, stderr=e, cwd=self.folder, **options)
         return Command(process, self.folder, log)
 
@@ -117,6 +122,12 @@ class Cli:
     def write(self, name, text):
         (self.folder / name).write_text(text)
         return name
+
+
+def add_slow_bdev(target, delay_us):
+    base = target.add_bdev("null")
+    delays = {f"{k}_{way}_latency": delay_us for k in ("avg", "p99") for way in ("read", "write")}
+    return target.rpc("bdev_delay_create", base_bdev_name=base, name=f"slow-{base}", **delays)
 
 
 def is_alive(pid):

@@ -44,7 +44,8 @@ def test_the_figures_are_fios_and_the_engines(shared):
     assert total["ios"] == samples(total) == job["read"]["total_ios"] + job["write"]["total_ios"]
     (group,) = json.loads((done.out / "runs/0001/fio.report.json").read_text())["groups"]
     assert total["iops"] == pytest.approx(group["total"]["iops"])
-    assert total["lat_us"] == pytest.approx(group["total"]["lat_us"], rel=1e-3)
+    for name, value in group["total"]["lat_us"].items():
+        assert total["lat_us"][name] == (value and pytest.approx(value, rel=1e-3)), name
 
 
 def test_the_manual_describes_every_key_of_the_results(shared):

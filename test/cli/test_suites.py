@@ -8,10 +8,8 @@ from statistics import fmean
 
 import pytest
 
-from cli.driver import BRIEF, QUICK_SWEEP, READS, REPLAY, samples
+from cli.driver import BRIEF, QUICK_SWEEP, READS, REPLAY, add_slow_bdev, needs_two_cpus, samples
 from harness import paths
-
-needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 
 
 def quick(shared, name):
@@ -25,20 +23,18 @@ def shares(cell):
 
 
 def test_a_sweep_finds_the_knee_where_arithmetic_puts_it(streammix, target):
-    """10 ms an I/O and 2,000 IOPS at most: 100 IOPS for each outstanding I/O, up to 20 of them."""
-    delays = {
-        f"{kind}_{way}_latency": 10_000 for kind in ("avg", "p99") for way in ("read", "write")
-    }
-    target.rpc("bdev_delay_create", base_bdev_name=target.add_bdev("null"), name="slow", **delays)
-    target.rpc("bdev_set_qos_limit", name="slow", rw_ios_per_sec=2000)
-    grid = ["--threads", "1", "--qd", "2,10,24,96", "--runtime", "300ms", "--ramp", "50ms"]
-    uri = target.add_subsystem("slow").uri()
-    cell = streammix("sweep", READS, *grid, "--peak-share", "0.8", "--target", uri).cell
+    """40 ms an I/O and 1,000 IOPS at most: 25 IOPS for each outstanding I/O, up to 40 of them."""
+    slow = add_slow_bdev(target, 40_000)
+    target.rpc("bdev_set_qos_limit", name=slow, rw_ios_per_sec=1000)
+    flags = ["--threads", "1", "--qd", "4,20,60,120", "--runtime", "400ms", "--ramp", "100ms"]
+    flags += ["--target", target.add_subsystem(slow).uri(), "--rpc", target.socket]
+    cell = streammix("sweep", READS, *flags, "--peak-share", "0.75").cell
     demand = cell["demand"]
-    assert [demand[name]["qd"] for name in ("min", "mid", "max", "max_prime")] == [2, 10, 24, 96]
-    found = [point["total"]["iops"] for point in cell["points"]]
-    assert found == pytest.approx([200, 1000, 2000, 2000], rel=0.25)
-    assert demand["max_prime"]["lat_us"] == pytest.approx(48_000, rel=0.3)
+    assert [demand[name]["qd"] for name in ("min", "mid", "max", "max_prime")] == [4, 20, 60, 120]
+    totals = [point["total"] for point in cell["points"]]
+    assert [total["iops"] for total in totals] == pytest.approx([100, 500, 1000, 1000], rel=0.3)
+    medians_ms = [total["lat_us"]["p50"] / 1000 for total in totals]
+    assert medians_ms == pytest.approx([40, 40, 60, 120], rel=0.3)
     assert cell["steady"]["steady"]
     assert len(cell["runs"]) == 4 * cell["steady"]["last_round"] < 4 * 25
 

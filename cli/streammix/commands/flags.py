@@ -152,4 +152,4 @@ def _options(pairs: list[str]) -> dict[str, Any]:
                 keys[key] = (counts if key in ("threads", "qd") else seconds)(options.pop(option))
             except argparse.ArgumentTypeError as error:
                 raise BadInput(f"--set {option}: {error}") from error
-    return keys | {"set": options}
+    return keys | ({"set": options} if options else {})

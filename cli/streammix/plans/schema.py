@@ -90,10 +90,6 @@ class Setting(Table, frozen=True, kw_only=True):
     profile: Profile | Name = {}
 
     @property
-    def is_empty(self) -> bool:
-        return not (self.cores or self.cores_up_to or self.scheduler_cores or self.profile)
-
-    @property
     def changes(self) -> Profile:
         """The profile, once the plan's reader has replaced a file's name by its content."""
         assert isinstance(self.profile, dict)

@@ -53,10 +53,6 @@ class Workload:
         ]
         return list(dict.fromkeys(found))
 
-    def value_of(self, option: str) -> str | None:
-        """The last value that a job file gives the option."""
-        return dict(pair for _, options in self.sections for pair in options).get(option)
-
 
 def shipped() -> dict[str, Path]:
     root = native.templates()
