@@ -53,7 +53,10 @@ def check_profiles(loaded: Loaded) -> None:
                 if error.code != streammix_rpc.BAD_INPUT:
                     raise
                 if "memory" not in cause:
-                    raise loaded.source.refuse(_blamed(loaded, setting, cause), cause) from error
+                    key = _blamed(loaded, setting, cause)
+                    option, _, rest = cause.partition(": ")
+                    is_named = rest and ".".join(map(str, key)).endswith(option)
+                    raise loaded.source.refuse(key, rest if is_named else cause) from error
 
 
 def _portable(setting: Setting) -> dict[str, Any]:
