@@ -20,3 +20,14 @@ def tap(target):
         return Relay(target.add_subsystem(*bdevs), block_size, **options)
 
     return make
+
+
+@pytest.fixture
+def watch(tap, fio):
+    """Runs a job through a new relay. Returns the run and the relay."""
+
+    def run(*, wire=None, **options):
+        with tap(**wire or {}) as relay:
+            return fio.run(nvmf_target=relay.uri(), group_reporting=True, **options), relay
+
+    return run
