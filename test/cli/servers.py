@@ -40,12 +40,8 @@ class FioServer:
     port: int
 
     @property
-    def flag(self):
-        return f"{self.host}:{self.port}"
-
-    @property
     def name(self):
-        return f"{self.host},{self.port}"
+        return f"{self.host}:{self.port}"
 
     def kill(self):
         _kill_group(self.process)

@@ -55,7 +55,7 @@ def network(request):
 
 def test_three_hosts_merge_into_one_result(streammix, network):
     inside, target, listener, hosts = network
-    flags, ios = own_namespaces(target, [host.flag for host in hosts], **listener)
+    flags, ios = own_namespaces(target, [host.name for host in hosts], **listener)
     done = streammix(
         "run", "retail-web", "--runtime", "300ms", "--allow-writes", *flags, inside=inside
     )
@@ -79,7 +79,7 @@ def test_a_long_timeline_reaches_each_host_in_the_job(streammix, target, three):
     depths = [1 + step % 7 for step in range(600)]
     rows = "".join(f"0.001,{qd},,70,30\n" for qd in depths)
     name = streammix.write("own.csv", f"seconds,qd,iops,4k:randread,8k:read\n{rows}")
-    flags, ios = own_namespaces(target, [host.flag for host in three[:2]])
+    flags, ios = own_namespaces(target, [host.name for host in three[:2]])
     done = streammix("run", name, *flags)
     assert [step["asked_qd"] for step in done.point["steps"]] == [2 * qd for qd in depths]
     assert [host["total"]["ios"] for host in done.point["hosts"]] == ios()
@@ -88,7 +88,7 @@ def test_a_long_timeline_reaches_each_host_in_the_job(streammix, target, three):
 def test_hosts_that_fail_are_named_and_the_point_is_marked(streammix, target, three):
     """One is not there, and one dies under load."""
     absent, (good, dying, _) = free_port(), three
-    flags, ios = own_namespaces(target, [good.flag, dying.flag, f"127.0.0.1:{absent}"])
+    flags, ios = own_namespaces(target, [good.name, dying.name, f"127.0.0.1:{absent}"])
     running = streammix.start("run", READS, "--runtime", "4", *flags)
     running.wait_for(lambda: ios()[1], "I/O from the second host")
     dying.kill()
@@ -96,13 +96,14 @@ def test_hosts_that_fail_are_named_and_the_point_is_marked(streammix, target, th
     assert (done.cell["status"], done.point["status"]) == ("failed", "partial")
     assert [bool(host["error"]) for host in done.point["hosts"]] == [False, True, True]
     assert done.point["total"]["ios"] == ios()[0]
-    assert f"partial: without {dying.name}, 127.0.0.1,{absent}" in done.stdout
+    assert f"partial: without {dying.name}, 127.0.0.1:{absent}" in done.stdout
+    assert "Starting" not in done.point["hosts"][1]["error"]
     assert "refused" in done.point["hosts"][2]["error"]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda s: s.name)
 def test_the_hosts_stop_with_the_command(streammix, target, three, ending):
-    flags, ios = own_namespaces(target, [host.flag for host in three[:2]])
+    flags, ios = own_namespaces(target, [host.name for host in three[:2]])
     running = streammix.start("run", READS, "--runtime", "280", *flags)
     running.wait_for(lambda: min(ios()) > 100, "I/O from both")
     children = running.children()
@@ -121,7 +122,7 @@ def test_the_hosts_stop_with_the_command(streammix, target, three, ending):
 
 
 def test_a_server_is_read_only_without_leave(streammix, target, three):
-    flags, ios = own_namespaces(target, [three[0].flag])
+    flags, ios = own_namespaces(target, [three[0].name])
     job = streammix.write("job.fio", "[job]\nrw=read\n")
     done = streammix("run", job, *BRIEF, "--set", "rw=write", *flags, status=1)
     assert ios() == [0]

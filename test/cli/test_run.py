@@ -125,6 +125,9 @@ def test_a_file_and_the_embedded_target_side_by_side(streammix):
         each = [run["iops"] for run in cell["runs"]]
         (point,) = cell["points"]
         assert point["total"]["iops"] == pytest.approx(sum(each) / 2)
+        art_us = pytest.approx(sum(run["lat_us"] for run in cell["runs"]) / 2)
+        assert point["total"]["lat_us"]["mean"] == art_us
+        assert point["streams"][0]["lat_us"]["mean"] == art_us
         assert [point["spread"]["iops"][end] for end in ("min", "max")] == sorted(each)
     assert "most IOPS with" in done.stdout
 

@@ -69,6 +69,7 @@ def test_without_a_restart_command_cores_are_narrowed_and_labelled(streammix):
         assert target.rpc("framework_get_scheduler")["scheduler_name"] == "static"
     narrowed, too_many = done.cells
     assert (narrowed["target_cores"], narrowed["cores_by"]) == (1, "narrowed")
+    assert not narrowed["points"][0]["oversubscribed"]
     assert "1 core (narrowed)" in done.stdout
     assert too_many["status"] == "skipped"
 

@@ -129,6 +129,26 @@ def _combine_stream(same: Sequence[tuple[Stream, float, int]], all_ios: int) -> 
     )
 
 
+def average(runs: Sequence[Figures]) -> Figures:
+    """Repeats or rounds: each run counts alike, in the mean latency as in the rates."""
+    found = combine(runs, [1 / len(runs)] * len(runs))
+    _average_means(found, runs)
+    return found
+
+
+def average_streams(runs: Sequence[Sequence[Stream]]) -> list[Stream]:
+    found = combine_streams(runs, [1 / len(runs)] * len(runs))
+    for one in found:
+        same = [s for run in runs for s in run if (s.name, s.size) == (one.name, one.size)]
+        _average_means(one, same)
+    return found
+
+
+def _average_means(combined: Figures, runs: Sequence[Figures]) -> None:
+    if combined.lat_us:
+        combined.lat_us["mean"] = statistics.fmean(_known(runs, "mean"))
+
+
 def combine_steps(parts: Sequence[Sequence[Step]], weights: Sequence[float]) -> list[Step]:
     """The same timeline from several hosts or repeats, as far as all of them got."""
     return [_combine_step(same, weights) for same in zip(*parts, strict=False)]

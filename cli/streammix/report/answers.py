@@ -94,8 +94,10 @@ def _of_comparison(views: Sequence[View]) -> str:
     if ranking.is_tie(*scores):
         margin = f"a tie with {runner_up.column}"
     else:
-        margin = f"{best.total.iops / second.total.iops:.2f}× {runner_up.column}"
+        margin = f"{best.total.iops / second.total.iops:.2f}× as many as with {runner_up.column}"
         margin += " (one run each)" if max(score.count for score in scores) == 1 else ""
+    if best.oversubscribed or second.oversubscribed:
+        margin += " (oversubscribed)"
     return f"most IOPS with {leader.column}: {_at(best)}; {margin}"
 
 

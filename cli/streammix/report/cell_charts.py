@@ -83,7 +83,8 @@ def histograms(named: dict[str, Figures]) -> Chart:
     for name, found in named.items():
         if found.histogram and found.histogram.bins:
             chart.line(name, *_coarse(found.histogram), mode="lines", line={"shape": "hvh"})
-    chart.log_if_wide("x")
+    if chart.log_if_wide("x"):
+        chart.axis("x", dtick=1)
     return chart
 
 

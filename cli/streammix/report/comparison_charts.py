@@ -41,7 +41,8 @@ def _whiskers(spreads: Sequence[Spread | None]) -> dict[str, Any]:
 
 def _bars(title: str, unit: str, names: Sequence[str], bar: dict[str, Any]) -> Chart:
     chart = Chart(title, unit, "", height=110 + 26 * len(names))
-    chart.traces.append({"type": "bar", "orientation": "h", "y": names} | bar)
+    light = {"color": page.COLOURS[3]}  # whiskers show on it
+    chart.traces.append({"type": "bar", "orientation": "h", "y": names, "marker": light} | bar)
     chart.axis("y", type="category", autorange="reversed", ticksuffix=" ")
     chart.wide = max(map(len, names)) > 36
     return chart
@@ -69,7 +70,7 @@ def outside_curves(views: Sequence[View]) -> Iterator[Chart]:
 
 def ranking(one: Ranking) -> Chart:
     name = answers.SCORE_NAMES[one.rule.by]
-    colours = {1: page.COLOURS[2], None: page.GREY}
+    colours = {1: page.COLOURS[6], None: page.GREY}
     bar = {
         "x": [entry.score.mean for entry in one.entries],
         "error_x": _whiskers([entry.score for entry in one.entries]),

@@ -38,6 +38,9 @@ def read(path: Path) -> list[Measurement]:
     if header is None:
         raise BadInput(f"{path}: no header with the columns {', '.join(_NEEDED)}")
     rows = list(_rows(path, lines, header))
+    if not any(row.get("lat_us") for _, row in rows):
+        for _, row in rows:
+            row.pop("lat_us", None)
     mark = _decimal_mark([cell for _, row in rows for cell in row.values()], header.separator)
     found: dict[tuple[int, int, int], tuple[int, Measurement]] = {}
     for line, row in rows:

@@ -32,16 +32,13 @@ def average(points: Sequence[Point]) -> Point:
     weights = [1 / len(points)] * len(points)
     values = {name: _known(map(value_of, points)) for name, value_of in SPREAD_OF.items()}
     spread = {name: ranking.spread_of(found) for name, found in values.items() if found}
-    total = figures.combine([point.total for point in points], weights)
-    if total.lat_us:
-        total.lat_us["mean"] = spread["lat_us"].mean
     return structs.replace(
         points[-1],
         runs=[number for point in points for number in point.runs],
         runtime_s=statistics.fmean(point.runtime_s for point in points),
         oversubscribed=any(point.oversubscribed for point in points),
-        total=total,
-        streams=figures.combine_streams([point.streams for point in points], weights),
+        total=figures.average([point.total for point in points]),
+        streams=figures.average_streams([point.streams for point in points]),
         steps=figures.combine_steps([point.steps for point in points], weights),
         hosts=[_average_host(same) for same in zip(*(p.hosts for p in points), strict=True)],
         cores=_average_cores([point.cores for point in points if point.cores]),
@@ -63,11 +60,10 @@ def _mean(values: Iterable[float | None]) -> float | None:
 def _average_host(same: Sequence[Host]) -> Host:
     if len(same) == 1:
         return same[0]
-    weights = [1 / len(same)] * len(same)
     return Host(
         name=same[0].name,
-        total=figures.combine([host.total for host in same if host.total], weights),
-        streams=figures.combine_streams([host.streams for host in same], weights),
+        total=figures.average([host.total for host in same if host.total]),
+        streams=figures.average_streams([host.streams for host in same]),
     )
 
 

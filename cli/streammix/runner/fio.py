@@ -23,6 +23,10 @@ REPORT_FORMAT = 1
 # The engine's own time-outs end a run long before this; it is for a server that went silent.
 OVERTIME_S = 180
 _STOP_GRACE_S = 10
+# What the engine and a fio server also print when all is well.
+_NO_CAUSE = re.compile(
+    r"streammix: (warning|note): |streammix-report|Streams of |  |Starting \d+ |\.\.\.$|.*\(g=\d+\): "
+)
 
 
 class Namespace(Struct, frozen=True):
@@ -200,8 +204,7 @@ def _fault(report: Report | None, status: int | None, lines: Sequence[str]) -> s
 
 
 def _cause(status: int | None, lines: Sequence[str]) -> str | None:
-    mild = ("streammix: warning: ", "streammix: note: ", "streammix-report")
-    said = [line.strip() for line in lines if line.strip() and not line.startswith(mild)]
+    said = [line.strip() for line in lines if line.strip() and not _NO_CAUSE.match(line)]
     engines = [line.removeprefix("streammix: ") for line in said if line.startswith("streammix: ")]
     if status is not None and status < 0:
         return f"fio was ended by {signal.Signals(-status).name}"

@@ -38,7 +38,7 @@ def status_of(outcomes: Sequence[Outcome]) -> Status:
 
 def failure_of(outcomes: Sequence[Outcome]) -> str | None:
     causes = [
-        f"host {o.job.initiator.server}: {o.error}" if o.job.initiator.server else o.error
+        f"host {o.job.initiator.name}: {o.error}" if o.job.initiator.server else o.error
         for o in outcomes
         if o.error
     ]

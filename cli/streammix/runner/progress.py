@@ -4,6 +4,7 @@ import math
 import shutil
 import sys
 import time
+import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -53,7 +54,8 @@ def time_left(runs: Sequence[Remaining], start_cost_s: float, gone_s: float = 0)
 
 
 def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    """Control characters are shown, not obeyed."""
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
 
 
 class Progress:

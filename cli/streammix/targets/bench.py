@@ -53,7 +53,7 @@ class Bench:
     @property
     def taken_cpus(self) -> list[int]:
         """The CPUs of this host on which the target polls."""
-        return self.applied.cores if self.probe and self.probe.is_on_this_host else []
+        return self.applied.polling_cores if self.probe and self.probe.is_on_this_host else []
 
     @property
     def spare_cpus(self) -> list[int]:

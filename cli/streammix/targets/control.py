@@ -35,6 +35,11 @@ class Applied:
     profile: Profile | None = None
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def polling_cores(self) -> list[int]:
+        """Those outside the scheduler's set sleep, except SPDK's main core."""
+        return sorted({*self.cores[:1], *(_scheduler_cores(self.profile) or self.cores)})
+
 
 def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)

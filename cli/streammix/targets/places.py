@@ -22,7 +22,8 @@ class Initiator:
 
     @property
     def name(self) -> str:
-        return self.server or "local"
+        """HOST:PORT, since fio's comma would read as a list."""
+        return re.sub(r"^ip6:(.+?)(,\d+)?$", r"[\1]\2", self.server or "local").replace(",", ":")
 
     @property
     def is_this_host(self) -> bool:
