@@ -1,6 +1,7 @@
 """The arithmetic, against the published tables and examples."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -104,6 +105,15 @@ def test_a_table_as_people_save_it(analyze, saved):
     assert analyze(saved) == analyze(CLEAN)
 
 
+def test_an_empty_latency_column_leaves_it_to_littles_law(analyze):
+    assert analyze("threads,qd,iops,lat_us\n2,4,1000,\n")["max"]["lat_us"] == 8000
+
+
+def test_an_ascii_terminal(streammix):
+    env = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    assert "T5Q16" in streammix("analyze", streammix.write("p.csv", CLEAN), env=env).stdout
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [
@@ -116,7 +126,7 @@ def test_a_table_as_people_save_it(analyze, saved):
         ("threads,qd,iops\n1,1,45,061\n", "line 2: 4 cells under 3 columns"),
         ("threads;qd;iops\n1;1;45.061\n", "line 2: iops '45.061' may have decimals or thousands"),
         ("threads,qd,iops\n1,1,5\n1,1,6\n", "line 3: T1Q1 is on line 2 already"),
-        ("threads,qd,iops,lat_us\n1,1,5,\n", "line 2: lat_us is missing"),
+        ("threads,qd,iops,lat_us\n1,1,5,\n1,2,9,7\n", "line 2: lat_us is missing"),
     ],
 )
 def test_a_bad_table_is_refused_by_line(analyze, content, words):

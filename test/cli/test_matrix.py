@@ -99,7 +99,7 @@ def test_a_search_ranks_under_a_limit_and_its_winner_applies(streammix, target):
 
 
 def test_the_shipped_search_on_the_embedded_target(streammix):
-    done = streammix("matrix", paths.TEMPLATES / "plans/search.toml", "--quick", "--repeats", "1")
+    done = streammix("matrix", "search", "--quick", "--repeats", "1")
     ran = [cell for cell in done.cells if cell["status"] == "done"]
     found = {
         (cell["target_cores"], cell["profile"]["transports"]["TCP"]["in_capsule_data_size"])

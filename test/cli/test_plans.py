@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,15 @@ def test_qd_per_namespace_is_spread_over_the_jobs(dry_run):
     lines = dry_run("suite", "initiator-cores", "--threads", "4", "--qd", "384", *targets)
     assert f"iodepth={384 * 7 // 4}" in lines
     assert "needs --allow-writes" in lines[-2]
+
+
+def test_a_reader_that_has_left_gets_no_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [paths.CLI, "suite", "corners", "--dry-run"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_flags_change_a_suite(dry_run):

@@ -120,7 +120,8 @@ def _faults(test: Test, workload: Workload, layers: Sequence[Layer]) -> Iterator
         for name in stated.keys() & _TIMELINE_KEYS:
             yield name, f"this is for a timeline, and {workload.name} is not one"
     elif test.qd or test.at_best_of:
-        yield "qd", f"the timeline {workload.name} has depths of its own; use qd_scale"
+        cause = f"the timeline {workload.name} has depths of its own"
+        yield "workload", f"{cause}; vary them with qd_scale, as `streammix suite replay` does"
     elif test.ramp or test.namespaces_per_job or test.connections:
         name = next(n for n in ("ramp", "namespaces_per_job", "connections") if getattr(test, n))
         yield name, "this does not go with a timeline"

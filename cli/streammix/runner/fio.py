@@ -25,7 +25,8 @@ OVERTIME_S = 180
 _STOP_GRACE_S = 10
 # What the engine and a fio server also print when all is well.
 _NO_CAUSE = re.compile(
-    r"streammix: (warning|note): |streammix-report|Streams of |  |Starting \d+ |\.\.\.$|.*\(g=\d+\): "
+    r"streammix: (warning|note): |streammix-report|Streams of |  "
+    r"|Starting \d+ |\.\.\.$|.*\(g=\d+\): "
 )
 
 
