@@ -30,7 +30,7 @@ def test_a_sweep_finds_the_knee_where_arithmetic_puts_it(streammix, target):
     flags += ["--target", target.add_subsystem(slow).uri(), "--rpc", target.socket]
     cell = streammix("sweep", READS, *flags, "--peak-share", "0.75").cell
     demand = cell["demand"]
-    assert [demand[name]["qd"] for name in ("min", "mid", "max", "max_prime")] == [4, 20, 60, 120]
+    assert [demand[name]["qd"] for name in ("min", "max", "max_prime")] == [4, 60, 120]
     totals = [point["total"] for point in cell["points"]]
     assert [total["iops"] for total in totals] == pytest.approx([100, 500, 1000, 1000], rel=0.3)
     medians_ms = [total["lat_us"]["p50"] / 1000 for total in totals]

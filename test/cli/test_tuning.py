@@ -1,12 +1,13 @@
 """--rpc: settings reach the target and are taken back, as SPDK's own RPCs tell it."""
 
+import json
 import os
 import signal
 
 import pytest
 
 from cli import servers
-from cli.driver import READS, is_alive, needs_two_cpus
+from cli.driver import BRIEF, READS, is_alive, needs_two_cpus
 from harness import paths
 from harness.process import wait_until
 from harness.target import Target
@@ -15,6 +16,7 @@ PLAN = """
     setting = [{ name = "shallow", profile.transports.TCP.max_queue_depth = 8 }]
     test = [{ workload = "4k:randread:1", runtime = "500ms" }]
 """
+ASK = "cp {profile} profile; echo {mask} >new; mv new mask; while [ -e mask ]; do sleep 0.05; done"
 CPUS = sorted(os.sched_getaffinity(0))
 
 
@@ -74,29 +76,63 @@ def test_without_a_restart_command_cores_are_narrowed_and_labelled(streammix):
     assert too_many["status"] == "skipped"
 
 
+def serve_restart(running, target, made):
+    """Does what ASK asks for, so that the target stays the test's child. Returns the mask."""
+    request = running.folder / "mask"
+    running.wait_for(request.exists, "a restart")
+    mask = request.read_text().strip()
+    target.stop()
+    target.command = [*target.command[: target.command.index("-m")], "-m", mask, "--wait-for-rpc"]
+    target.start()
+    if paths.TARGET in target.command:
+        target.rpc("nvmf_tune_apply", profile=json.loads((running.folder / "profile").read_text()))
+    target.rpc("framework_start_init")
+    target.add_subsystem(nqn=made.nqn, port=made.port)
+    request.unlink()
+    return int(mask, 16)
+
+
 @needs_two_cpus
 def test_a_stock_target_is_restarted_on_each_mask_and_then_on_its_own(streammix):
-    """The restart command only asks, so that the target stays this test's child."""
     with Target(program=paths.STOCK_TARGET) as target:
         made = target.add_subsystem()
-        ask = "echo {mask} >mask.new; mv mask.new mask; while [ -e mask ]; do sleep 0.05; done"
-        flags = ["--target", made.uri(), "--rpc", target.socket, "--restart-cmd", ask]
+        flags = ["--target", made.uri(), "--rpc", target.socket, "--restart-cmd", ASK]
         flags += ["--target-cpus", f"{CPUS[0]},{CPUS[-1]}", "--target-cores", "2"]
         running = streammix.start("run", READS, "--runtime", "2", *flags)
-        request, masks = streammix.folder / "mask", []
-        for _ in range(2):
-            running.wait_for(request.exists, "a restart")
-            masks.append(request.read_text().strip())
-            target.stop()
-            target.command[-1] = masks[-1]
-            target.start()
-            target.add_subsystem(nqn=made.nqn, port=made.port)
-            request.unlink()
+        masks = [serve_restart(running, target, made) for _ in range(2)]
         done = running.ended()
-    assert [int(mask, 16) for mask in masks] == [1 << CPUS[0] | 1 << CPUS[-1], 1 << CPUS[-1]]
+    assert masks == [1 << CPUS[0] | 1 << CPUS[-1], 1 << CPUS[-1]]
     assert (done.cell["target_cores"], done.cell["cores_by"]) == (2, "started")
     cores = done.point["cores"]
     assert (cores["source"], cores["occupied"]) == ("spdk", pytest.approx(2, rel=0.3))
+
+
+def test_a_start_up_option_needs_the_restart_command(streammix):
+    plan = """
+        setting = [{ profile.iobuf.small_pool_count = 9000 }]
+        test = [{ workload = "4k:randread:1", runtime = "100ms" }]
+    """
+    with Target() as target:
+        made = target.add_subsystem()
+        words = ["matrix", streammix.write("plan.toml", plan)]
+        words += ["--target", made.uri(), "--rpc", target.socket]
+        assert "give --restart-cmd" in streammix(*words, out="refused", status=1).stderr
+        running = streammix.start(*words, "--restart-cmd", ASK)
+        counts = []
+        for _ in range(2):
+            serve_restart(running, target, made)
+            (call,) = target.rpc("framework_get_config", name="iobuf")
+            counts.append(call["params"]["small_pool_count"])
+        running.ended()
+    assert counts == [9000, 8192]
+
+
+def test_the_kernels_initiator_is_connected_again_for_each_count(streammix):
+    (streammix.folder / "disk").write_bytes(bytes(1 << 20))
+    flags = ["--target", "disk", "--connect-cmd", "echo {connections} >>log", *BRIEF]
+    done = streammix("suite", "connections", "--quick", "--test", "4k random read", *flags)
+    assert (streammix.folder / "log").read_text().split() == ["1", "4"]
+    assert {"numjobs=4", "iodepth=4"} <= set(done.job_of(done.cell["runs"][1]))
 
 
 def test_a_local_target_without_rpc_gives_the_hosts_cpu_use(streammix, target):

@@ -66,7 +66,7 @@ def _mark_key_points(chart: Chart, demand: Demand, is_log: bool) -> None:
             "x": point.iops,
             "y": math.log10(point.lat_us) if is_log else point.lat_us,
             "text": name,
-            "ax": -60,
+            "ax": 0 if point == demand.min else -60,
             "ay": -26,
             "arrowcolor": _INK,
             "arrowwidth": 1,

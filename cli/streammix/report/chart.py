@@ -43,13 +43,15 @@ class Chart:
         is_wide = bool(values) and max(values) > _LOG_RATIO * min(values)
         if is_wide:
             ticks = "D2" if max(values) < 2000 * min(values) else 1
-            self.axis(which, type="log", dtick=ticks, tickformat=",~g")
+            self.axis(which, type="log", dtick=ticks, tickformat=",~f")
         return is_wide
 
     def to_plotly_json(self) -> Json:
         layout: Json = {"hovermode": "closest"} | self.layout
         for which, title in (("xaxis", self.x), ("yaxis", self.y)):
-            plain = {"title": {"text": title}, "rangemode": "tozero"}
+            plain: Json = {"title": {"text": title}, "rangemode": "tozero"}
+            if title.endswith("(µs)"):  # "20k µs" reads badly
+                plain["tickformat"] = ",~f"
             layout[which] = plain | self.layout.get(which, {})
         if not self.wide:
             layout["legend"] = {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0}
