@@ -71,6 +71,18 @@ def test_the_result_is_that_of_the_clean_file(importer, monkeypatch, name, varia
     assert all("taken as a title" in warning for warning in found["warnings"])
 
 
+@pytest.mark.parametrize(
+    ("clean", "saved"),
+    [
+        ("1538323200,8,128,1,7\n", "1.538323200E+09,8,128,1,7\n"),
+        ("100,hm,0,Write,512,2048,28\n", "100.0,hm,0.0,Write,512.0,2048.0,28.0\n"),
+    ],
+)
+def test_whole_numbers_that_were_saved_as_floats(importer, clean, saved):
+    one, other = importer(clean), importer(saved)
+    assert all(one[key] == other[key] for key in ("source", "streams", "span"))
+
+
 def test_blanks_as_separators_and_a_repeated_header(importer):
     text = w.systor(IOS[:70]) + w.systor(IOS[70:])
     assert importer(text.replace(",", "   "))["counts"] == w.streams(IOS)

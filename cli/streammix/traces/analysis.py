@@ -84,9 +84,11 @@ class Loader:
     def __init__(self, request: Request, catalog: Catalog) -> None:
         self.events = Sorter(lambda events: events["time"])
         self.format: str | None = None
+        self.files: list[str] = []
         self._request, self._catalog = request, catalog
 
     def read(self, source: Source) -> None:
+        self.files.append(source.name)
         name, batches = formats.detect(source, self._catalog, self._request.columns)
         if name and self.format not in (None, name):
             raise BadInput(
@@ -240,7 +242,7 @@ def _step_length(span_ns: int, request: Request) -> int:
 def analyse(loader: Loader, request: Request, catalog: Catalog, progress: Progress) -> Trace:
     """The second pass."""
     if not loader.events.rows or not loader.format:
-        raise BadInput("the trace has no I/O")
+        raise BadInput(f"{listed(loader.files, 3)}: the trace has no I/O")
     chosen = _Filter(request, catalog)
     tally = Tally()
     counter: _Counter | None = None

@@ -123,7 +123,7 @@ MSR = Known(
     "MSR Cambridge",
     "time:ticks,host,device,op,offset,size,latency:ticks",
     "timestamp hostname disknumber type offset size responsetime",
-    rf"{_NUMBER} \S+ \d+ (read|write) {_NUMBER} {_NUMBER} {_NUMBER}",
+    rf"{_NUMBER} \S+ \d+(\.0)? (read|write) {_NUMBER} {_NUMBER} {_NUMBER}",
 )
 SYSTOR = Known(
     "SYSTOR '17",
@@ -135,7 +135,7 @@ TENCENT = Known(
     "Tencent CBS",
     "time:s,offset:sectors,size:sectors,op,device",
     "timestamp offset size iotype volumeid",
-    r"\d+ \d+ \d+ [01] \d+",
+    r"(\d+|\d\.\d+e\+\d+) \d+ \d+ [01] \d+",
 )
 ALIBABA = Known(
     "Alibaba",

@@ -1,0 +1,66 @@
+"""`streammix capture` on a loop device, against the kernel's own counters."""
+
+import json
+import mmap
+import os
+import signal
+import time
+
+from streammix import mixes
+from streammix.main import main
+from vm import nvmet
+
+CONTENT = b"what the application wrote ".ljust(32) * 256
+
+
+def load(device):
+    """40 sequential writes of 8k, a flush, and 25 reads of 4k, each before the last."""
+    handle = os.open(device, os.O_RDWR | os.O_DIRECT)
+    with mmap.mmap(-1, len(CONTENT)) as written, mmap.mmap(-1, 4096) as read:
+        written[:] = CONTENT
+        for index in range(40):
+            os.pwrite(handle, written, index * len(CONTENT))
+        os.fsync(handle)
+        for index in range(25):
+            os.preadv(handle, [read], (100 - index) << 16)
+    os.close(handle)
+
+
+def test_a_recording_ended_by_ctrl_c(tmp_path, monkeypatch, capsys):
+    def once_it_records(*_):
+        for _ in range(30):  # blktrace gives no sign of having started; a stall uses up one nap
+            time.sleep(0.05)
+        load(device)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("streammix.traces.progress.Progress.note", once_it_records)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "disk").write_bytes(bytes(8 << 20))
+    outputs = ["--keep", "record", "--timeline", "t.csv", "--json"]
+    with nvmet.loop_device(tmp_path / "disk") as device:
+        before = nvmet.block_counters(device)
+        status = main(["capture", str(device), "--runtime", "10m", *outputs])
+        counted = {key: n - before[key] for key, n in nvmet.block_counters(device).items()}
+    out, err = capsys.readouterr()
+    assert status == 0, err
+    found = json.loads(out)
+    streams = {stream["name"]: stream["ios"] for stream in found["streams"]}
+    assert streams == {"8k:write": 39, "8k:randwrite": 1, "4k:randread": 25}
+    moved = sum(stream["size"] * stream["ios"] for stream in found["streams"])
+    assert moved == counted["bytes_read"] + counted["bytes_written"]
+    assert (found["flushes"], found["qd"]["max"]) == (1, 1)
+    assert found["warnings"] == ["interrupted; this is what was recorded until then"]
+    assert len(mixes.read_timeline(tmp_path / "t.csv").streams) == 3
+    record = b"".join(file.read_bytes() for file in (tmp_path / "record").iterdir())
+    assert record
+    assert CONTENT[:16] not in record
+
+
+def test_an_idle_device_and_nothing_left_behind(tmp_path, monkeypatch, capsys):
+    (tmp_path / "disk").write_bytes(bytes(1 << 20))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with nvmet.loop_device(tmp_path / "disk") as device:
+        assert main(["capture", str(device), "--runtime", "200ms"]) == 1
+        assert not os.path.exists(f"/sys/kernel/debug/block/{device.name}/dropped")
+    assert f"{device} had no I/O" in capsys.readouterr().err
+    assert os.listdir(tmp_path) == ["disk"]
