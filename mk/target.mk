@@ -10,7 +10,7 @@ TARGET_PACKAGES = $(basename $(notdir $(wildcard $(patsubst %,$(SPDK)/build/lib/
 	event event_nvmf event_nbd env_dpdk env_dpdk_rpc fsdev_aio \
 	bdev_modules accel_modules sock_modules scheduler_modules keyring_modules))))
 
-.PHONY: target test-module coverage-module test-module-asan
+.PHONY: target print-variant test-module coverage-module test-module-asan
 
 all: target
 
@@ -30,3 +30,25 @@ $(MODULE_PC): spdk_module/streammix_tune.pc.in $(MODULE_ARCHIVE)
 $(BUILD)/bin/streammix_tgt: $(BUILD)/obj/spdk_module/app/streammix_tgt.o $(MODULE_PC)
 	@echo "  LINK $@"
 	@$(LINK) -o $@ $< $$(pkg-config --libs $(MODULE_PC)) $(call spdk_libs,$(TARGET_PACKAGES))
+
+test-module:
+	$(MAKE) pytest TESTS=test/module
+
+# $(call test_module_variant,BUILD,VARIABLES): the tests, with only the target built another way.
+MODULE_TESTS ?= test/module
+test_module_variant = $(MAKE) BUILD=$(1) $(2) target && \
+	STREAMMIX_MODULE_BUILD=$(abspath $(1)) \
+	STREAMMIX_MODULE_CFLAGS="$$($(MAKE) -s BUILD=$(1) $(2) print-variant)" $(PYTEST) $(MODULE_TESTS)
+
+print-variant:
+	@echo $(VARIANT)
+
+coverage-module: all test-setup
+	rm -f $(BUILD)/module-cov/obj/spdk_module/*.gcda $(BUILD)/module-cov/obj/spdk_module/*/*.gcda
+	+$(call test_module_variant,$(BUILD)/module-cov,COVERAGE=1)
+	$(VENV)/bin/gcovr --filter spdk_module/ --fail-under-line 90 $(BUILD)/module-cov/obj/spdk_module
+
+# SPDK is under the sanitizer too, since a wrong change of ours would do its damage there.
+test-module-asan: all test-setup
+	+tree=$$(mk/get-spdk.sh $(FIO_TREE) --enable-asan) && \
+		$(call test_module_variant,$(BUILD)/module-asan,SANITIZE=1 SPDK_DIR=$$tree)

@@ -1,0 +1,76 @@
+"""The archive, linked into another program with the command that the manual gives."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import streammix_rpc as codes
+from harness import paths
+from harness.process import wait_until
+from module.host import seen_by_a_new_host
+from module.tuning import MODULE_BUILD, Tuned, config_file, reactors, verify_io
+
+SET = "nvmf_tune_set_scheduler"
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own")
+    (folder / "build").symlink_to(MODULE_BUILD)
+    (folder / "my_target.c").symlink_to(Path(__file__).with_name("own_target.c"))
+    page = (paths.ROOT / "docs/tuning.md").read_text()
+    (command,) = re.findall(r"```sh\n(export PKG_CONFIG_PATH.*?)```", page, re.DOTALL)
+    env = {**os.environ, "CFLAGS": os.environ.get("STREAMMIX_MODULE_CFLAGS", "")}
+    subprocess.run(["sh", "-ec", command], cwd=folder, env=env, check=True)
+    return folder / "my_target"
+
+
+@pytest.fixture
+def own(program, tmp_path):
+    stored = {"transports": {"TCP": {"max_queue_depth": 48, "c2h_success": False}}}
+    config = config_file(tmp_path / "target.json", stored)
+    with Tuned(*reactors(2), "-c", config, program=program) as target:
+
+        def has_own_group():
+            return "bound_thread" in [
+                g["name"] for g in target.rpc("nvmf_get_stats")["poll_groups"]
+            ]
+
+        wait_until(has_own_group, "the program's own poll group")
+        yield target
+
+
+def test_stored_options_reach_a_transport_created_in_c_and_change_later(own, fio):
+    subsystem = own.add_subsystem()
+    expected = {"queue_entries": 48, "c2h_success": False, "capsule_data": 8192}
+    assert seen_by_a_new_host(subsystem).items() >= expected.items()
+    own.tune_tcp("--max-queue-depth", 96, "--disconnect")
+    assert seen_by_a_new_host(subsystem)["queue_entries"] == 96
+    own.tune(SET, "--cores", 1)
+    verify_io(fio, subsystem)
+
+
+def test_a_capsule_too_small_for_its_late_poll_group_needs_a_restart(own):
+    assert "restart" in own.refusal("nvmf_tune_set_transport", "-t", "TCP", "-c", 4096)
+
+
+def test_a_profile_whose_threads_cannot_move_changes_nothing(own):
+    before = own.rpc("nvmf_tune_get")
+    profile = {"transports": {"TCP": {"max_queue_depth": 32}}, "scheduler": {"cores": "0"}}
+    code, message = own.error("nvmf_tune_apply", {"profile": profile, "timeout_ms": 1000})
+    assert code == codes.TIMED_OUT and "bound_thread is still on core 1" in message
+    assert own.rpc("nvmf_tune_get") == before
+    wait_until(lambda: set(own.placement()[0]) == {0, 1}, "the poll groups to move back")
+
+
+def test_a_second_change_is_refused_while_one_is_under_way(own):
+    before = own.rpc("nvmf_tune_get")
+    with own.call_under_way(SET, {"cores": "0", "timeout_ms": 600000}):
+        wait_until(lambda: set(own.placement()[0]) == {0}, "the change to begin")
+        message = own.refusal("nvmf_tune_set_transport", "-t", "TCP", "--kas", 50)
+        assert "another change is under way" in message and str(codes.CHANGE_UNDER_WAY) in message
+        assert own.rpc("nvmf_tune_get") == before
+        assert own.stop() == 0
