@@ -33,18 +33,19 @@ static inline void fio_forget_write(struct thread_data *td, struct io_u *io_u)
  */
 static inline void fio_verify_in_any_order(struct thread_data *td)
 {
-#if FIO_MINOR >= 39
-	td->o.verify_header_seed = 0;
-	td->o.verify_write_sequence = 0;
-#else
 	(void)td;
+#if FIO_MINOR >= 38
+	td->o.verify_write_sequence = 0;
+#endif
+#if FIO_MINOR >= 40
+	td->o.verify_header_seed = 0;
 #endif
 }
 
 /* Whether fio may pause between queueing an I/O and asking for completions. */
 static inline bool fio_pauses_after_queueing(const struct thread_data *td)
 {
-#if FIO_MINOR >= 36
+#if FIO_MINOR >= 37
 	if (td->o.thinkcycles)
 		return true;
 #endif

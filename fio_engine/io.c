@@ -203,7 +203,7 @@ int io_reap(struct thread_data *td, unsigned least, unsigned most, const struct 
 	return (int)take_done(job, most);
 }
 
-/* Before 3.39 fio always expects the seeds of a job that also reads in the order of writing. */
+/* Before 3.40 fio always expects the seeds of a job that also reads in the order of writing. */
 static void accept_seed(const struct thread_data *td, struct io_u *io_u)
 {
 	const char *header = (const char *)io_u->buf + td->o.verify_offset;

@@ -70,18 +70,25 @@ static void empty_bank(struct job *job, unsigned bank)
 			&player->banks[bank * stream_count(job) + stream]);
 }
 
+static uint64_t played_ns(const struct job *job)
+{
+	uint64_t start_ns = job->section->playback.start_ns;
+	uint64_t length_ns = job->section->timeline.length_ns;
+	uint64_t end_ns = job->epoch_ns + job->td->ts.total_run_time * MILLISECOND;
+
+	/* fio's figure is cut to milliseconds, and the step that was begun must count. */
+	end_ns = max(end_ns, job->player.start_ns + MICROSECOND);
+	return job->player.has_ended ? length_ns : min(end_ns - start_ns, length_ns);
+}
+
 void player_stop(struct job *job)
 {
 	struct player *player = &job->player;
-	struct playback *playback = &job->section->playback;
 
 	for (unsigned bank = 0; player->banks && bank < PLAYER_BANKS; bank++)
 		empty_bank(job, bank);
 	if (player->has_begun)
-		step_log_reach(&playback->log,
-			       min(job->epoch_ns + job->td->ts.total_run_time * MILLISECOND +
-					   MILLISECOND - playback->start_ns,
-				   job->section->timeline.length_ns));
+		step_log_reach(&job->section->playback.log, played_ns(job));
 	free(player->banks);
 	player->banks = NULL;
 }

@@ -153,6 +153,23 @@ static int check_trims(const struct section *section, const struct volume *volum
 	return 0;
 }
 
+/* Each job's own part is checked later, but fio would be first, with no word of the stream. */
+static int check_room(const struct mix *mix, const struct volume *volume, struct cause *cause)
+{
+	struct window whole = {volume->name, volume->block_size, 0, volume->capacity, 0, 1};
+	struct cursors cursors;
+
+	/* A file may yet grow. */
+	if (volume->address.kind == ADDRESS_KERNEL)
+		return 0;
+
+	int error = cursors_init(&cursors, mix, &whole, cause);
+
+	if (!error)
+		cursors_free(&cursors);
+	return error;
+}
+
 static void warn_of_rounding(const struct mix *mix, const struct volume *volume)
 {
 	struct cause list = {""};
@@ -186,6 +203,8 @@ int section_fit(struct section *section, struct cause *cause)
 	if (error || section->is_plain)
 		return error;
 	error = mix_fit(section->mix, coarsest->name, coarsest->block_size, round_up, cause);
+	for (unsigned i = 0; i < section->jobs->queue.volume_count && !error; i++)
+		error = check_room(section->mix, &section->jobs->queue.volumes[i], cause);
 	if (!error)
 		warn_of_rounding(section->mix, coarsest);
 	return error;

@@ -51,6 +51,8 @@ static void shape_for_mix(struct thread_data *td, const struct mix *mix)
 	o->overwrite |= td_read(td); /* a new file is filled, not left a hole */
 	if (o->verify != VERIFY_NONE) {
 		o->verify_interval = verify_interval(td, mix);
+		/* Otherwise a good piece makes fio forget a bad one before it in the same I/O. */
+		o->verify_fatal |= !(o->continue_on_error & ERROR_TYPE_VERIFY);
 		fio_verify_in_any_order(td);
 	}
 }

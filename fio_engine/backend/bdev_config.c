@@ -69,8 +69,7 @@ static int parse_json(struct bdev_config *config, struct cause *cause)
 
 static struct spdk_json_val *first_element(struct spdk_json_val *array)
 {
-	return array && array->type == SPDK_JSON_VAL_ARRAY_BEGIN ? spdk_json_array_first(array)
-								 : NULL;
+	return array && array->type == SPDK_JSON_VAL_ARRAY_BEGIN ? json_first(array) : NULL;
 }
 
 static int add_call(struct bdev_config *config, struct spdk_json_val *entry, struct cause *cause)
@@ -104,9 +103,9 @@ static int collect_calls(struct bdev_config *config, struct cause *cause)
 	config->calls = calloc(MAX_CALLS, sizeof(*config->calls));
 	if (!config->calls)
 		return cause_set(cause, -ENOMEM, "out of memory");
-	for (; subsystem && !error; subsystem = spdk_json_next(subsystem))
+	for (; subsystem && !error; subsystem = json_next(subsystem))
 		for (struct spdk_json_val *entry = first_element(json_member(subsystem, "config"));
-		     entry && !error; entry = spdk_json_next(entry))
+		     entry && !error; entry = json_next(entry))
 			error = add_call(config, entry, cause);
 	return error;
 }

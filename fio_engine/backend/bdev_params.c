@@ -15,12 +15,27 @@ struct param {
 	spdk_json_decode_fn decode;
 };
 
+static struct spdk_json_val *unless_end(struct spdk_json_val *item)
+{
+	return item->type & (SPDK_JSON_VAL_ARRAY_END | SPDK_JSON_VAL_OBJECT_END) ? NULL : item;
+}
+
+struct spdk_json_val *json_first(struct spdk_json_val *container)
+{
+	return unless_end(container + 1);
+}
+
+struct spdk_json_val *json_next(struct spdk_json_val *item)
+{
+	item += item->type == SPDK_JSON_VAL_NAME;
+	return unless_end(item + spdk_json_val_len(item));
+}
+
 struct spdk_json_val *json_member(struct spdk_json_val *object, const char *name)
 {
 	if (!object || object->type != SPDK_JSON_VAL_OBJECT_BEGIN)
 		return NULL;
-	for (struct spdk_json_val *key = spdk_json_object_first(object); key;
-	     key = spdk_json_next(key))
+	for (struct spdk_json_val *key = json_first(object); key; key = json_next(key))
 		if (strcasecmp(key->start, name) == 0)
 			return key + 1;
 	return NULL;
@@ -76,8 +91,8 @@ static int decode_names(const struct spdk_json_val *names, uint32_t *mask,
 	if (names->type != SPDK_JSON_VAL_ARRAY_BEGIN)
 		return -EINVAL;
 	*mask = 0;
-	for (struct spdk_json_val *name = spdk_json_array_first((struct spdk_json_val *)names);
-	     name; name = spdk_json_next(name)) {
+	for (struct spdk_json_val *name = json_first((struct spdk_json_val *)names); name;
+	     name = json_next(name)) {
 		int id = json_text(name) ? id_of(json_text(name)) : -1;
 
 		if (id < 0)
@@ -179,8 +194,7 @@ static int unknown(const struct spdk_json_val *key, struct cause *cause)
 int params_set_options(struct link_options *link, struct spdk_json_val *params,
 		       struct cause *unused, struct cause *cause)
 {
-	for (struct spdk_json_val *key = spdk_json_object_first(params); key;
-	     key = spdk_json_next(key)) {
+	for (struct spdk_json_val *key = json_first(params); key; key = json_next(key)) {
 		int error = decode(option_params, key, link, cause);
 
 		if (error == -ENOENT)
@@ -210,8 +224,7 @@ int params_attach(struct address *address, struct spdk_json_val *params, struct 
 		  struct cause *cause)
 {
 	address->kind = ADDRESS_NULL; /* until trtype says */
-	for (struct spdk_json_val *key = spdk_json_object_first(params); key;
-	     key = spdk_json_next(key)) {
+	for (struct spdk_json_val *key = json_first(params); key; key = json_next(key)) {
 		int error = decode(attach_params, key, &address->link, cause);
 
 		if (error == -ENOENT)
@@ -235,8 +248,7 @@ int params_set_socket(struct spdk_json_val *params, struct cause *cause)
 	/* A dump lists every implementation of its SPDK. One that ours lacks cannot be in use. */
 	if (spdk_sock_impl_get_opts(name, &opts, &size))
 		return 0;
-	for (struct spdk_json_val *key = spdk_json_object_first(params); key;
-	     key = spdk_json_next(key)) {
+	for (struct spdk_json_val *key = json_first(params); key; key = json_next(key)) {
 		int error = decode(socket_params, key, &opts, cause);
 
 		if (error && error != -ENOTSUP)

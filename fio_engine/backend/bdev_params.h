@@ -6,6 +6,13 @@
 
 #include "backend/address.h"
 
+/*
+ * An array's elements or an object's names, then NULL. SPDK's own iterators overrun an array of
+ * strings, and take a first element without content for the end.
+ */
+struct spdk_json_val *json_first(struct spdk_json_val *container);
+struct spdk_json_val *json_next(struct spdk_json_val *item);
+
 /* A member's value, or NULL if it is missing or `object` is not an object. */
 struct spdk_json_val *json_member(struct spdk_json_val *object, const char *name);
 

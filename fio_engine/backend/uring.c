@@ -291,8 +291,7 @@ static void uring_poll(struct queue *queue, uint64_t patience_ns)
 		io_uring_submit_and_wait_timeout(&ring->uring, &completion, 1, &patience, NULL);
 	else
 		io_uring_submit(&ring->uring);
-	io_uring_for_each_cqe(&ring->uring, head, completion)
-	{
+	io_uring_for_each_cqe(&ring->uring, head, completion) {
 		seen++;
 		if (completion->user_data == DISCARD_TAG)
 			collect_discards(queue, completion->res);

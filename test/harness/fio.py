@@ -107,7 +107,7 @@ class Fio:
         report = options.pop("stream_report", stem.with_suffix(".report.json"))
         text = section("global", ioengine=paths.ENGINE, stream_report=report)
         text += section("job", **options) if options else ""
-        stem.with_suffix(".fio").write_text(text + "".join(sections))
+        stem.with_suffix(".fio").write_text(text + "".join(sections), errors="surrogateescape")
         command = [paths.FIO, "--output-format=json", *args, stem.with_suffix(".fio")]
         with stem.with_suffix(".out").open("w") as out, stem.with_suffix(".err").open("w") as err:
             process = spawn(command, stdout=out, stderr=err, cwd=self.folder, env=environment())

@@ -114,6 +114,13 @@ class Target:
         blocks = (size_mb << 20) // block_size
         return self.rpc(f"bdev_{kind}_create", num_blocks=blocks, block_size=block_size, **options)
 
+    def add_slow_bdev(self, microseconds):
+        """A null bdev on which every I/O takes so long."""
+        kinds = ("avg_read", "avg_write", "p99_read", "p99_write")
+        delays = {f"{kind}_latency": microseconds for kind in kinds}
+        base = self.add_bdev("null")
+        return self.rpc("bdev_delay_create", base_bdev_name=base, name=f"slow_{base}", **delays)
+
     def add_subsystem(self, *bdevs, trtype="TCP", host="127.0.0.1", port=None, **options):
         """A listening subsystem with these bdevs as namespaces 1, 2, ...; by default a new one."""
         if trtype not in {t["trtype"] for t in self.rpc("nvmf_get_transports")}:
