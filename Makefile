@@ -1,7 +1,8 @@
 # The entry point; docs/building.md lists the targets and variables. Each part's recipes are in mk/.
 
 BUILD ?= build
-VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' cli/streammix/__init__.py)
+VERSION_FILE := cli/streammix/__init__.py
+VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' $(VERSION_FILE))
 export SPDK_DIR FIO_SRC FIO DEBIAN_MIRROR STREAMMIX_CACHE
 
 .DELETE_ON_ERROR:
@@ -10,11 +11,12 @@ MAKEFLAGS += --no-print-directory
 
 all:
 
-ifneq ($(MAKECMDGOALS),clean)
+ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 include $(BUILD)/config.mk
 endif
 
-$(BUILD)/config.mk: FORCE
+# A plain install takes the trees of the last build: sudo has another cache and other variables.
+$(BUILD)/config.mk: $(if $(filter-out install,$(or $(MAKECMDGOALS),all))$(SPDK_DIR)$(FIO_SRC)$(FIO),FORCE)
 	@mk/setup.sh $(BUILD)
 
 include mk/compile.mk mk/mix.mk

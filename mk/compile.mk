@@ -20,7 +20,7 @@ spdk_pkg_config = $(shell PKG_CONFIG_PATH=$(SPDK)/build/lib/pkgconfig pkg-config
 spdk_libs = -Wl,--whole-archive,-Bstatic $(call spdk_pkg_config,--libs $(1)) \
 	-Wl,--no-whole-archive,-Bdynamic $(call spdk_pkg_config,--libs --static spdk_syslibs) -pthread
 
-$(BUILD)/obj/%.o: %.c $(BUILD)/config.mk cli/streammix/__init__.py
+$(BUILD)/obj/%.o: %.c $(BUILD)/config.mk $(VERSION_FILE)
 	@mkdir -p $(@D)
 	@echo "  CC   $<"
 	@$(COMPILE) -MD -MP -c $< -o $@

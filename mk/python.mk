@@ -8,7 +8,7 @@ all: $(BUILD)/bin/streammix
 
 # With the user's own trees, make downloads nothing: the CLI gets its packages when first run.
 $(BUILD)/bin/streammix: mk/streammix.in pyproject.toml
-	@$(if $(and $(SPDK_DIR),$(FIO_SRC)),true,mk/venv.sh >/dev/null)
+	@$(if $(and $(SPDK_DIR),$(FIO_SRC)),true,venv=$$(mk/venv.sh) && ln -sfn "$$venv" $(VENV))
 	@sed -e 's|@ROOT@|$(CURDIR)|g' -e 's|@BUILD@|$(abspath $(BUILD))|g' $< >$@
 	@chmod +x $@
 

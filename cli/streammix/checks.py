@@ -53,6 +53,9 @@ def _output(*command: str | Path) -> tuple[bool, str]:
 
 def programs() -> Iterator[Check]:
     """Each is tried: the engine by a few I/Os to nowhere."""
+    if not native.is_built():  # and a check must change nothing
+        yield _advise("engine", "engine", False, "not built yet", "built", "streammix path engine")
+        return
     nowhere = ["--name=doctor", f"--ioengine={native.engine()}", "--nvmf_target=null://1m"]
     trials: list[tuple[str, list[str | Path], str]] = [
         ("fio", [native.fio(), "--version"], "sudo apt-get install fio && make"),

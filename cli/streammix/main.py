@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from streammix import __version__
+from streammix import native
 from streammix.errors import Failure
 
 # Name, module in streammix.commands, summary. Only the chosen module is imported.
@@ -22,7 +22,16 @@ COMMANDS: list[tuple[str, str, str]] = [
     ("report", "report", "one HTML page, and CSV, for a result or a comparison"),
     ("target", "target", "the embedded target, in the foreground"),
     ("doctor", "doctor", "check this host, and say how to mend each difference"),
+    ("path", "path", "print where the engine, the target or another part is"),
 ]
+
+
+class _Versions(argparse.Action):
+    """Asks fio and the target, and so only when it is wanted."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(native.versions())
+        parser.exit()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="streammix",
         description="Learn how an NVMe-oF target behaves under a real workload.",
     )
-    parser.add_argument("--version", action="version", version=f"streammix {__version__}")
+    parser.add_argument("--version", action=_Versions, nargs=0, help="ours, fio's and SPDK's")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, module_name, summary in COMMANDS:
         command = commands.add_parser(name, help=summary, description=summary)

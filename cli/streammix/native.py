@@ -1,13 +1,45 @@
-"""Where the compiled parts, fio and the templates are."""
+"""Where the compiled parts, fio and the templates are.
+
+A checkout has them beside cli/, and `make install` lays its folder out the same way. A package from
+pip carries their sources instead, and builds them when one is first asked for.
+"""
 
 import os
+import subprocess
+from functools import cache
 from pathlib import Path
 
-_CHECKOUT = Path(__file__).resolve().parents[2]
+from streammix import __version__, native_build
+
+_PACKAGE = Path(__file__).resolve().parent
+_IS_FROM_PIP = (_PACKAGE / "source").is_dir()
+_ROOT = _PACKAGE / "source" if _IS_FROM_PIP else _PACKAGE.parents[1]
+_TARGET = "bin/streammix_tgt"
+_ANSWER_S = 60
+
+
+def _premade() -> Path | None:
+    if chosen := os.environ.get("STREAMMIX_BUILD"):
+        return Path(chosen)
+    return None if _IS_FROM_PIP else _ROOT / "build"
+
+
+@cache
+def _built_here() -> Path:
+    return native_build.ensure(_ROOT)
 
 
 def _build() -> Path:
-    return Path(os.environ.get("STREAMMIX_BUILD", _CHECKOUT / "build"))
+    return _premade() or _built_here()
+
+
+def _without_building() -> Path | None:
+    return _premade() or native_build.finished(_ROOT)
+
+
+def is_built() -> bool:
+    """False where asking for a part would first build it."""
+    return _without_building() is not None
 
 
 def fio() -> Path:
@@ -20,7 +52,7 @@ def engine() -> Path:
 
 
 def target() -> Path:
-    return _build() / "bin" / "streammix_tgt"
+    return _build() / _TARGET
 
 
 def describe() -> Path:
@@ -28,4 +60,27 @@ def describe() -> Path:
 
 
 def templates() -> Path:
-    return _CHECKOUT / "job_templates"
+    return _ROOT / "job_templates"
+
+
+def versions() -> str:
+    """Ours, fio's and SPDK's, as the programs in use give them. It builds nothing."""
+    build = _without_building()
+    program = build / "fio" if build else native_build.chosen_fio()
+    fio_version = program and _version_of(program)
+    spdk_version = build and _version_of(build / _TARGET)
+    no_spdk = "not found" if build else "not built yet; the first run builds it"
+    lines = [
+        f"streammix {__version__}",
+        f"{fio_version} ({program.resolve()})" if program and fio_version else "fio: not found",
+        spdk_version or f"SPDK: {no_spdk}",
+    ]
+    return "\n".join(lines)
+
+
+def _version_of(program: Path) -> str:
+    try:
+        answer = subprocess.check_output([program, "--version"], timeout=_ANSWER_S)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return answer.decode(errors="replace").strip().partition("\n")[0]
