@@ -70,16 +70,6 @@ static bool serializes_overlap(struct thread_data *td)
 	return value && strcmp(value, "0") != 0;
 }
 
-/* fio would flush again and again while its count of writes stands at a multiple. */
-static void take_over_flushes(struct job *job)
-{
-	struct thread_options *o = &job->td->o;
-
-	job->flush_every = o->fsync_blocks ?: o->fdatasync_blocks;
-	job->flush_ddir = o->fsync_blocks ? DDIR_SYNC : DDIR_DATASYNC;
-	o->fsync_blocks = o->fdatasync_blocks = 0;
-}
-
 int choose_start(struct job *job, struct cause *cause)
 {
 	struct thread_data *td = job->td;
@@ -95,7 +85,9 @@ int choose_start(struct job *job, struct cause *cause)
 	picker_init(&job->picker, mix, seed);
 	pacer_take_over(&job->pacer, td, ~seed);
 	payload_take_over(&job->payload, td);
-	take_over_flushes(job);
+	fio_stop_choosing(td);
+	job->flush_every = td->o.fsync_blocks ?: td->o.fdatasync_blocks;
+	job->flush_ddir = td->o.fsync_blocks ? DDIR_SYNC : DDIR_DATASYNC;
 	job->number_ios = td->o.number_ios;
 	job->avoids_overlap = td->o.verify != VERIFY_NONE || serializes_overlap(td);
 	td->o.serialize_overlap = 0; /* it requeues, which logs an I/O twice */
@@ -109,17 +101,6 @@ void choose_stop(struct job *job)
 		cursors_free(&job->cursors[i]);
 	free(job->cursors);
 	free(job->shapes);
-}
-
-/* Undo what fio did to make this I/O up, so that it never reaches the end of a file. */
-static void rewind_fio(struct job *job, const struct io_u *io_u)
-{
-	struct fio_file *file = io_u->file;
-
-	file->last_pos[io_u->ddir] = file->file_offset;
-	file->last_start[io_u->ddir] = -1ULL;
-	/* It doubles this for a job that writes and trims, taking it for rw=trimwrite. */
-	job->td->o.number_ios = job->number_ios;
 }
 
 static void become_flush(struct job *job, struct io_u *io_u)
@@ -170,10 +151,11 @@ int choose_io(struct thread_data *td, struct io_u *io_u)
 {
 	struct job *job = td->io_ops_data;
 
-	/* Flushes and verify reads are fio's own. */
-	if (!job->shapes || !ddir_rw(io_u->ddir) || io_u->acct_ddir == -1)
+	/* Verify reads and the flush at the end are fio's own. */
+	if (!job->shapes || (io_u->flags & (IO_U_F_VER_LIST | IO_U_F_NO_FILE_PUT)))
 		return PREP_GO_ON;
-	rewind_fio(job, io_u);
+	/* fio doubles this for a job that writes and trims, taking it for rw=trimwrite. */
+	td->o.number_ios = job->number_ios;
 	if (fio_unlikely(job->flush_every) && job->unflushed == job->flush_every) {
 		become_flush(job, io_u);
 		return PREP_GO_ON;

@@ -1,4 +1,4 @@
-/* Replacing the I/O that fio has made up by one of the mix. */
+/* Making each I/O that fio is about to queue one of the mix. */
 #ifndef CHOOSE_H
 #define CHOOSE_H
 

@@ -58,6 +58,15 @@ static inline void fio_use_real_files(struct thread_data *td)
 	td->flags &= ~((unsigned long long)(FIO_DISKLESSIO | FIO_NODISKUTIL) << TD_ENG_FLAG_SHIFT);
 }
 
+/*
+ * Makes fio hand over blank I/Os, with a file alone: no direction, offset, size, flush or rate
+ * of its own. Only once it has allocated its buffers.
+ */
+static inline void fio_stop_choosing(struct thread_data *td)
+{
+	td->flags |= (unsigned long long)FIO_NOIO << TD_ENG_FLAG_SHIFT;
+}
+
 static inline bool fio_runtime_is_over(struct thread_data *td)
 {
 	return td->o.timeout && !in_ramp_time(td) && utime_since_now(&td->epoch) >= td->o.timeout;

@@ -16,7 +16,7 @@ struct pacer {
 	struct rng rng;
 };
 
-/* Switches fio's own pacing off: it knows only the direction and size that it made up. */
+/* In place of fio's, which takes every I/O to be of the smallest size. */
 void pacer_take_over(struct pacer *pacer, struct thread_data *td, uint64_t seed);
 
 void pacer_restart(struct pacer *pacer, uint64_t start_ns);

@@ -1,10 +1,11 @@
-/* The data that a mix writes. fio would renew it for the I/O that it made up, not for ours. */
+/* The data that a mix writes. fio would renew it before ->prep has chosen the I/O. */
 #ifndef PAYLOAD_H
 #define PAYLOAD_H
 
 #include "fio_compat.h"
 
 #define SECTOR 512
+#define CACHE_LINE 64
 
 struct payload {
 	enum {
@@ -23,7 +24,9 @@ static inline void payload_renew(struct payload *payload, struct thread_data *td
 	if (payload->renewal == PAYLOAD_REFILL) {
 		io_u_fill_buffer(td, io_u, td->o.min_bs[DDIR_WRITE], io_u->buflen);
 	} else if (payload->renewal == PAYLOAD_STAMP) {
-		char *sector = io_u->buf, *end = sector + io_u->buflen;
+		/* Each buffer has its own place for them, or all would share an eighth of the cache. */
+		char *sector = (char *)io_u->buf + io_u->index * CACHE_LINE % SECTOR;
+		const char *end = sector + io_u->buflen;
 		uint64_t stamp = payload->stamp;
 
 		for (; sector < end; sector += SECTOR, stamp++)

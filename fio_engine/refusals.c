@@ -59,6 +59,7 @@ static int refuse_with_mix(struct thread_data *td, struct cause *cause)
 		{fio_option_is_set(o, ba), "blockalign: use a stream's align= instead"},
 		{fio_option_is_set(o, file_lock_mode) && o->file_lock_mode != FILE_LOCK_NONE,
 		 "lockfile: fio locks before the direction is known; leave it out"},
+		{o->pre_read, "pre_read: read the file in a job before this one"},
 		{o->rate_ign_think, "rate_ignore_thinktime: leave it out"},
 		{o->fill_device, "fill_device: a stream starts again at its end; set size="},
 		{o->block_error_hist, "block_error_percentiles: it needs one trim size"},

@@ -21,7 +21,6 @@ void shape_preview(struct thread_data *td, const struct mix *mix)
 	for_each_rw_ddir(ddir) {
 		o->bs[ddir] = o->ba[ddir] = o->min_bs[ddir] = least[ddir] ?: smallest;
 		o->max_bs[ddir] = most[ddir] ?: smallest;
-		o->bssplit_nr[ddir] = 0;
 	}
 	o->rw_min_bs = smallest;
 }
@@ -44,10 +43,6 @@ static void shape_for_mix(struct thread_data *td, const struct mix *mix)
 	shape_preview(td, mix);
 	o->norandommap = 1;
 	o->bs_is_seq_rand = 0;
-	o->rwmix[DDIR_READ] = 100;
-	o->rwmix[DDIR_WRITE] = 0;
-	o->ddir_seq_nr = 1;
-	o->ddir_seq_add = 0;
 	o->overwrite |= td_read(td); /* a new file is filled, not left a hole */
 	if (o->verify != VERIFY_NONE) {
 		o->verify_interval = verify_interval(td, mix);
@@ -109,7 +104,7 @@ void shape_settle(struct job *job)
 	describe_queue(job); /* read_iolog has changed the options by now */
 	if (job->section->is_plain)
 		return;
-	/* fio need not draw a size for the I/O that we replace. */
+	/* fio would end a job that is less than its largest I/O short of io_size. */
 	for_each_rw_ddir(ddir)
 		job->td->o.max_bs[ddir] = job->td->o.min_bs[ddir];
 }

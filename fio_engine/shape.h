@@ -1,6 +1,6 @@
 /*
- * fio's idea of a job. With a mix fio still makes up each I/O before the engine replaces it, and
- * sizes buffers, checks limits and keeps statistics by its own options: these must fit the mix.
+ * fio's idea of a job. fio sizes buffers, checks limits and keeps statistics by its own options, so
+ * these must fit the mix.
  */
 #ifndef SHAPE_H
 #define SHAPE_H
