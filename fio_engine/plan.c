@@ -115,31 +115,14 @@ static int for_all_jobs(struct plan *plan, job_action *action, struct nvme_env *
 	return 0;
 }
 
-static int load_config(struct nvme_env *env, struct cause *cause)
+static void say_how_spdk_runs(const struct nvme_env *env)
 {
-	if (!env->config_path)
-		return 0;
+	bool has_hugepages = strcmp(nvme_env_memory(), "hugepages") == 0;
 
-	int error = bdev_config_load(&env->config, env->config_path, cause);
-
-	if (!error && bdev_config_unused(env->config)[0])
+	say_note("SPDK %s, on %s", nvme_env_version(), has_hugepages ? "hugepages" : "ordinary memory");
+	if (env->config && bdev_config_unused(env->config)[0])
 		say_note("the engine has no bdev layer, so these in %s have no effect: %s",
 			 env->config_path, bdev_config_unused(env->config));
-	return error;
-}
-
-static int start_spdk(const struct nvme_env *env, struct cause *cause)
-{
-	if (!env->command_bytes)
-		return 0;
-
-	int error = nvme_env_start(env, cause);
-
-	if (!error)
-		say_note("SPDK %s, on %s", nvme_env_version(),
-			 strcmp(nvme_env_memory(), "hugepages") == 0 ? "hugepages"
-								     : "ordinary memory");
-	return error;
 }
 
 int plan_make(struct plan *plan, const struct ioengine_ops *ops, struct cause *cause)
@@ -150,13 +133,17 @@ int plan_make(struct plan *plan, const struct ioengine_ops *ops, struct cause *c
 
 	error = error ?: for_all_jobs(plan, read_options, &env, cause);
 	error = error ?: results_check_groups(plan, cause);
-	error = error ?: load_config(&env, cause);
+	if (!error && env.config_path)
+		error = bdev_config_load(&env.config, env.config_path, cause);
 	error = error ?: for_all_jobs(plan, find_targets, &env, cause);
-	error = error ?: start_spdk(&env, cause);
+	if (!error && env.command_bytes)
+		error = nvme_env_start(&env, cause);
 	error = error ?: for_all_jobs(plan, open_targets, &env, cause);
 	error = error ?: for_all_jobs(plan, fit_streams, &env, cause);
 	for (unsigned i = 0; error && i < plan->job_count; i++)
 		targets_close(&plan->jobs[i]);
+	if (!error && env.command_bytes)
+		say_how_spdk_runs(&env);
 	return error;
 }
 
