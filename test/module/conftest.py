@@ -11,7 +11,14 @@ def fresh():
 
 
 @pytest.fixture
+def small():
+    """The same on one core, which leaves the other to rpc.py and fio."""
+    with Tuned() as target:
+        yield target
+
+
+@pytest.fixture
 def waiting():
-    """The same under --wait-for-rpc."""
+    """On two cores, under --wait-for-rpc."""
     with Tuned(*reactors(2), "--wait-for-rpc") as target:
         yield target

@@ -54,6 +54,7 @@ def test_200_changes_under_verified_load_lose_no_io(fio):
         assert done.returncode == 0, done.stdout[-2000:]
         stop_load(run)
         written = target.iostat(subsystem.bdevs[0])
+        assert target.stop() == 0
 
     answers = json.loads("[" + done.stdout.replace("\n}\n{", "\n},\n{") + "]")
     assert len(answers) == 600

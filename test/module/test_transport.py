@@ -248,16 +248,16 @@ def test_options_that_spdk_reads_once_say_that_they_need_a_restart(live):
     assert target.transport()["abort_timeout_sec"] == 1
 
 
-def test_ack_timeout_changes_while_there_is_no_listener(fresh, fio):
-    fresh.rpc("nvmf_create_transport", trtype="TCP", ack_timeout=9000)
+def test_ack_timeout_changes_while_there_is_no_listener(small, fio):
+    small.rpc("nvmf_create_transport", trtype="TCP", ack_timeout=9000)
     for value in (5000, 20000):
-        assert changes(fresh.tune_tcp("--ack-timeout", value))["ack_timeout"][1:] == (
+        assert changes(small.tune_tcp("--ack-timeout", value))["ack_timeout"][1:] == (
             value,
             "applied",
         )
-        assert fresh.transport()["ack_timeout"] == value
-        subsystem = fresh.add_subsystem()
+        assert small.transport()["ack_timeout"] == value
+        subsystem = small.add_subsystem()
         verify_io(fio, subsystem)
-        without_hosts(fresh)
+        without_hosts(small)
         place = {"nqn": subsystem.nqn, "listen_address": subsystem.address}
-        fresh.rpc("nvmf_subsystem_remove_listener", **place)
+        small.rpc("nvmf_subsystem_remove_listener", **place)

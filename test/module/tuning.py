@@ -46,12 +46,20 @@ def verify_io(fio, subsystem, **options):
 
 
 class Tuned(Target):
-    """On leaving, the target must stop cleanly: that is where a sanitizer's findings show."""
+    """On leaving, the target must not have failed.
+
+    A build for coverage or a sanitizer must also stop in order, which is when those report. The
+    plain one is killed, as SPDK spends a second on clearing its pools.
+    """
 
     def __init__(self, *args, program=MODULE_BUILD / "bin/streammix_tgt", **options):
         super().__init__(*args, program=program, **options)
 
     def __exit__(self, *failure):
+        if MODULE_BUILD == paths.BUILD and self.process and self.process.poll() is None:
+            self.process.kill()
+            self.process.wait()
+            self.process = None
         status = self.stop()
         log = self.log.read_text(errors="replace") if self.log.exists() else ""
         super().__exit__(*failure)
