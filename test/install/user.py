@@ -1,6 +1,7 @@
 """Commands as someone runs them who has only what was installed."""
 
 import json
+import math
 import os
 import subprocess
 from pathlib import Path
@@ -10,7 +11,8 @@ import pytest
 from harness import paths
 from harness.process import spawn
 
-_OF_THE_TESTS = ("STREAMMIX_BUILD", "PYTHONPATH", "MAKEFLAGS", "MFLAGS", "MAKELEVEL")
+_OF_MAKE = {"MAKEFLAGS", "MFLAGS", "MAKELEVEL", "PREFIX", "SANITIZE", "COVERAGE"}
+_OF_THE_TESTS = {"STREAMMIX_BUILD", "PYTHONPATH", *_OF_MAKE}
 
 
 def run(*command, cwd, status=0, **variables):
@@ -38,7 +40,7 @@ def versions_in_use():
     return fio, "SPDK v" + (paths.SPDK / "VERSION").read_text()[:5]
 
 
-MAIN_JOB = ("run", "retail-web", "--runtime", "1", "--out", "result")
+MAIN_JOB = ("run", "retail-web", "--runtime", "2", "--out", "result")
 
 
 def check_main_job(folder):
@@ -47,5 +49,7 @@ def check_main_job(folder):
     (point,) = results["cells"][0]["points"]
     shares = {stream["name"]: stream["share"] for stream in point["streams"]}
     assert len(shares) == 9
-    assert shares["64k:randread"] == pytest.approx(18.5 / 70.7, abs=0.05)
+    ios = sum(stream["ios"] for stream in point["streams"])
+    assert ios > 100
+    assert shares["64k:randread"] == pytest.approx(18.5 / 70.7, abs=2.5 / math.sqrt(ios))
     assert "64k:randread" in (folder / "result/report.html").read_text()
