@@ -24,7 +24,8 @@ static inline void payload_renew(struct payload *payload, struct thread_data *td
 	if (payload->renewal == PAYLOAD_REFILL) {
 		io_u_fill_buffer(td, io_u, td->o.min_bs[DDIR_WRITE], io_u->buflen);
 	} else if (payload->renewal == PAYLOAD_STAMP) {
-		/* Each buffer has its own place for them, or all would share an eighth of the cache. */
+		/* Each buffer has its own place for them, or all would share an eighth of the
+		 * cache. */
 		char *sector = (char *)io_u->buf + io_u->index * CACHE_LINE % SECTOR;
 		const char *end = sector + io_u->buflen;
 		uint64_t stamp = payload->stamp;

@@ -119,7 +119,8 @@ static void say_how_spdk_runs(const struct nvme_env *env)
 {
 	bool has_hugepages = strcmp(nvme_env_memory(), "hugepages") == 0;
 
-	say_note("SPDK %s, on %s", nvme_env_version(), has_hugepages ? "hugepages" : "ordinary memory");
+	say_note("SPDK %s, on %s", nvme_env_version(),
+		 has_hugepages ? "hugepages" : "ordinary memory");
 	if (env->config && bdev_config_unused(env->config)[0])
 		say_note("the engine has no bdev layer, so these in %s have no effect: %s",
 			 env->config_path, bdev_config_unused(env->config));
