@@ -162,6 +162,8 @@ static void settle(struct queue *queue, struct link *link)
 {
 	struct nvme_queue *state = queue->state;
 
+	if (!link_has_closed(link))
+		return;
 	if (!link->error && !link_retry(link) && !link->error) {
 		if (queue->volume_count == 1)
 			sleep_ns(MILLISECOND);
@@ -254,6 +256,8 @@ static void nvme_stop(struct queue *queue)
 
 	if (!state)
 		return;
+	for (unsigned i = 0; state->links && i < queue->volume_count; i++)
+		link_hang_up(&state->links[i]);
 	for (unsigned i = 0; state->links && i < queue->volume_count; i++)
 		link_stop(&state->links[i]);
 	spdk_dma_free(state->ranges);

@@ -106,17 +106,31 @@ static void attached(void *opts, const struct spdk_nvme_transport_id *trid,
 	SPDK_CONTAINEROF(opts, struct attempt, plan.opts)->ctrlr = ctrlr;
 }
 
-static void *run_attempt(void *argument)
+bool nvme_met_rdma_silence(const char *log)
 {
-	struct attempt *attempt = argument;
+	return strstr(log, "RDMA connect error -" SPDK_STRINGIFY(EADDRNOTAVAIL) "\n");
+}
 
-	nvme_env_capture(&attempt->log);
+static void try_once(struct attempt *attempt)
+{
+	attempt->log.text[0] = '\0';
 
 	struct spdk_nvme_probe_ctx *probe =
 		spdk_nvme_connect_async(&attempt->plan.trid, &attempt->plan.opts, attached);
 
 	while (probe && spdk_nvme_probe_poll_async(probe) == -EAGAIN)
 		sleep_ns(attempt->one_has_left ? 10 * MILLISECOND : 10 * MICROSECOND);
+}
+
+static void *run_attempt(void *argument)
+{
+	struct attempt *attempt = argument;
+
+	nvme_env_capture(&attempt->log);
+	do
+		try_once(attempt);
+	while (!attempt->ctrlr && !attempt->one_has_left &&
+	       nvme_met_rdma_silence(attempt->log.text));
 	nvme_env_capture(NULL);
 	if (atomic_exchange(&attempt->one_has_left, true)) {
 		if (attempt->ctrlr)
@@ -176,6 +190,10 @@ static int explain(const struct connect_plan *plan, const char *log, struct caus
 		return cause_set(cause, -ENODEV,
 				 "no NVMe drive there that SPDK may use; bind it with SPDK's "
 				 "scripts/setup.sh");
+	if (strstr(log, "RDMA_CM_EVENT_REJECTED"))
+		return cause_set(cause, -ECONNREFUSED,
+				 "cannot connect: the RDMA connection was rejected; check that the "
+				 "target listens there, on RDMA");
 	if (trid->trtype != SPDK_NVME_TRANSPORT_TCP)
 		return cause_set(cause, -EHOSTUNREACH,
 				 "cannot connect: %.*s; check that an RDMA device reaches the "

@@ -31,4 +31,7 @@ int nvme_connect(struct spdk_nvme_ctrlr **ctrlr, const struct connect_plan *plan
 /* Waits only briefly for a target that does not answer, and not at all if `is_lost`. */
 void nvme_disconnect(struct spdk_nvme_ctrlr *ctrlr, bool is_lost);
 
+/* SPDK gives an RDMA target one second to accept. Does its log say that this was the failure? */
+bool nvme_met_rdma_silence(const char *log);
+
 #endif

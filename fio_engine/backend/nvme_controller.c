@@ -6,6 +6,7 @@
 
 #define ADMIN_PERIOD_NS (100 * MILLISECOND)
 #define MAX_BLOCKS_A_COMMAND 65536
+#define MAX_RDMA_BYTES (8 << 20) /* a keyed SGL's length has 24 bits */
 
 static LIST_HEAD(, controller) controllers = LIST_HEAD_INITIALIZER(controllers);
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -203,6 +204,8 @@ static int measure(struct spdk_nvme_ctrlr *ctrlr, uint32_t nsid, struct geometry
 				 "namespace %u has %u-byte blocks, more than the target transfers",
 				 nsid, geometry->block_size);
 	blocks = spdk_min(blocks, MAX_BLOCKS_A_COMMAND);
+	if (spdk_nvme_ctrlr_get_transport_id(ctrlr)->trtype == SPDK_NVME_TRANSPORT_RDMA)
+		blocks = spdk_min(blocks, MAX_RDMA_BYTES / geometry->block_size);
 	geometry->max_transfer = blocks * geometry->block_size;
 	return 0;
 }

@@ -67,15 +67,22 @@ static int connect_queue_pair(struct connection *connection,
 	connection->qpair = spdk_nvme_ctrlr_alloc_io_qpair(ctrlr, opts, sizeof(*opts));
 
 	bool failed = !connection->qpair;
+	uint64_t start_ns = clock_ns();
 
 	while (!failed && !error && !spdk_nvme_qpair_is_connected(connection->qpair)) {
 		failed = spdk_nvme_qpair_process_completions(connection->qpair, 0) < 0;
 		error = deadline_check(deadline, cause);
-		sleep_ns(10 * MICROSECOND);
+		/* Dozens of jobs may be waiting here, on cores that the target needs too. */
+		sleep_ns(spdk_min((clock_ns() - start_ns) / 8, 5 * MILLISECOND));
 	}
 	nvme_env_capture(NULL);
 	if (!failed)
 		return error;
+	if (nvme_met_rdma_silence(log.text)) {
+		spdk_nvme_ctrlr_free_io_qpair(connection->qpair);
+		connection->qpair = NULL;
+		return error ?: -EAGAIN;
+	}
 	if (strstr(log.text, "No free I/O queue"))
 		return cause_set(
 			cause, -ENOSPC,
@@ -109,20 +116,45 @@ static int connect_link(struct link *link, const struct deadline *deadline, stru
 					    mean_commands(link) +
 				    1e-6);
 	for (unsigned i = 0; i < link->connection_count && !error; i++)
-		error = connect_queue_pair(&link->connections[i], &opts, deadline, cause);
+		do
+			error = connect_queue_pair(&link->connections[i], &opts, deadline, cause);
+		while (error == -EAGAIN);
 	return error;
+}
+
+void link_hang_up(struct link *link)
+{
+	if (!link->controller)
+		return;
+	for (unsigned i = 0; i < link->connection_count; i++)
+		if (link->connections[i].qpair)
+			spdk_nvme_ctrlr_disconnect_io_qpair(link->connections[i].qpair);
+	link->leaving = link->controller;
+	link->controller = NULL;
 }
 
 static void disconnect_link(struct link *link)
 {
+	link_hang_up(link);
 	for (unsigned i = 0; i < link->connection_count; i++) {
 		spdk_nvme_ctrlr_free_io_qpair(link->connections[i].qpair);
 		link->connections[i].qpair = NULL;
 		link->connections[i].outstanding = 0;
 	}
-	controller_release(link->controller);
-	link->controller = NULL;
+	controller_release(link->leaving);
+	link->leaving = NULL;
 	link->is_broken = false;
+}
+
+bool link_has_closed(struct link *link)
+{
+	if (!link->leaving)
+		return true;
+	for (unsigned i = 0; i < link->connection_count; i++)
+		if (spdk_nvme_qpair_process_completions(link->connections[i].qpair, 0) >= 0)
+			return false;
+	disconnect_link(link);
+	return true;
 }
 
 /* A TCP connection receives one payload at a time, so one buffer serves, and stays in the cache. */
@@ -178,7 +210,7 @@ void link_drop(struct link *link, int error, uint64_t since_ns, bool may_retry)
 		link->volume->handle = NULL;
 		if (link->volume->address.kind == ADDRESS_PCIE)
 			spdk_nvme_ctrlr_fail(link->controller->ctrlr);
-		disconnect_link(link);
+		link_hang_up(link);
 	}
 	if (!link->volume->address.link.reconnect_ns) {
 		link->error = error;

@@ -18,6 +18,7 @@ struct link {
 	struct queue *queue;
 	struct volume *volume;
 	struct controller *controller; /* NULL while it is down */
+	struct controller *leaving;    /* the last one, until its connections have closed */
 	struct geometry geometry;
 	unsigned block_shift;
 	struct connection *connections;
@@ -35,12 +36,20 @@ int link_start(struct link *link, struct queue *queue, struct volume *volume, st
 void link_stop(struct link *link);
 
 /*
- * Close the connections, which aborts their commands. Sets `error` unless reconnecting is allowed
- * and the outage, which began at `since_ns` or earlier, has not yet lasted too long.
+ * Begin to close the connections. Each RDMA connection waits a second for a silent target, so all
+ * of a job's must wait at once. Their commands have been aborted when link_has_closed() says so.
+ */
+void link_hang_up(struct link *link);
+bool link_has_closed(struct link *link);
+
+/*
+ * Hang up after a fault. Sets `error` unless reconnecting is allowed and the outage, which began
+ * at `since_ns` or earlier, has not yet lasted too long.
  */
 void link_drop(struct link *link, int error, uint64_t since_ns, bool may_retry);
 
-/* For a link that is down: true if it is up again. May block while connecting, or set `error`. */
+/* For a link that has closed: true if it is up again. May block while connecting, or set `error`.
+ */
 bool link_retry(struct link *link);
 
 /* An I/O has succeeded after an outage. */

@@ -23,6 +23,12 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(reason=guest.ELSEWHERE))
 
 
+def pytest_runtest_logreport(report):
+    """A guest that runs out of time never gets to pytest's summary."""
+    if guest.INSIDE and report.failed:
+        print(f"\n{report.longreprtext}", flush=True)
+
+
 @pytest.fixture(scope="module")
 def shared_target():
     with SharedTarget() as target:

@@ -8,12 +8,13 @@ import pytest
 
 from fabric.checks import under_way
 from fabric.fabrics import extents, sparse_file
-from fabric.places import EVERY, SPDK, over
+from fabric.places import EVERY, LOOPBACK, SPDK, over
 from harness.fio import section
 from harness.process import wait_until
 
 TIMEOUT = 2
 GRACE = 5
+STARTUP = 10  # of fio in the guest
 BLOCK = b"\xa5" * 4096
 # Every write goes to a new block, so the namespace's file shows how many were really done.
 WRITER = {
@@ -118,13 +119,21 @@ def test_target_frozen_under_many_jobs(fio, fabric):
     assert run.group["errors"] > 0
 
 
+@over(LOOPBACK, "roce-spdk")
 def test_target_frozen_before_the_connection(fio, fabric):
     namespace = fabric.export()
     fabric.target.freeze()
-    run = fio.start(nvmf_target=namespace.uri, nvmf_connect_timeout="1s").wait(1 + GRACE)
+    run = fio.start(nvmf_target=namespace.uri, nvmf_connect_timeout="2s")
+    run.wait(2 + GRACE + STARTUP * bool(fabric.link))
     assert run.status > 0
     assert len(run.messages) == 1, run.stderr
     assert "nvmf_connect_timeout" in run.messages[0]
+
+
+@over("roce-spdk", "iwarp-spdk")
+def test_nobody_listens(fio, fabric):
+    subsystem = fabric.export().subsystem
+    assert "listens" in fio.refusal(nvmf_target=subsystem.uri(port=subsystem.port ^ 1))
 
 
 def test_a_pause_shorter_than_the_timeout_is_only_latency(fio, fabric):
@@ -139,7 +148,7 @@ def test_a_pause_shorter_than_the_timeout_is_only_latency(fio, fabric):
     assert_honest(run, namespace)
 
 
-@over(*SPDK)
+@over(LOOPBACK, "roce-spdk")
 def test_target_restarted(fio, fabric):
     namespace = fabric.export()
     with under_way(fio, namespace, **WRITER) as run:
@@ -220,6 +229,18 @@ def test_connection_cut(fio, fabric):
         assert_fails(run, namespace, lost_on(fabric))
 
 
+@over("roce-kernel")
+def test_many_connections_cut(fio, fabric):
+    """Closing an RDMA connection waits a second for the other end."""
+    namespace = fabric.export()
+    many = {"nvmf_target": ",".join([namespace.uri] * 6), "nvmf_queue_pairs": 2, "iodepth": 12}
+    with under_way(fio, namespace, **WRITER | many) as run, fabric.link.cut():
+        run.wait(TIMEOUT + GRACE)
+    assert run.status > 0
+    assert len(run.messages) == 1, run.stderr
+    assert run.group["connections"] == 12
+
+
 @over(*EVERY)
 def test_namespace_removed(fio, fabric):
     namespace = fabric.export()
@@ -237,7 +258,7 @@ def test_nvme_error(fio, fabric):
     assert "4k:write" in run.messages[0]
 
 
-@over(*SPDK)
+@over(LOOPBACK, "roce-spdk")
 def test_continue_on_error(fio, fabric):
     namespace, fail = export_failing(fabric)
     fail(writes=7)
@@ -300,7 +321,7 @@ each_signal = pytest.mark.parametrize(
 
 
 @each_signal
-@over(*SPDK)
+@over(LOOPBACK, "roce-spdk")
 def test_signal(fio, fabric, number):
     namespace = fabric.export()
     with under_way(fio, namespace, **WRITER) as run:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from fabric.checks import assert_counted, assert_in_place, run_mix, run_verified
+from fabric.checks import assert_counted, assert_in_place, run_mix, run_verified, under_way
 from fabric.fabrics import since_now, sparse_file
 from fabric.places import KERNEL, over
 from harness.process import wait_until
-from vm import nvmet
+from vm import guest, nvmet
 
 MIB = 1 << 20
 
@@ -25,8 +25,25 @@ def test_kernel_initiator(fio, fabric):
     namespace = fabric.export()
     with nvmet.connect(namespace.subsystem) as device:
         assert_in_place(run_verified(fio, filename=device), namespace.file)
+        nvmet.forbid_merges("nvme*")
         counters = since_now(namespace.counters)
         assert_counted(run_mix(fio, filename=device), counters())
+
+
+@over("tcp-kernel")
+def test_a_device_that_goes_away(fio, fabric):
+    namespace = fabric.export()
+    with (
+        nvmet.connect(namespace.subsystem) as device,
+        under_way(fio, namespace, nvmf_target=None, filename=device) as run,
+    ):
+        guest.run("nvme", "disconnect", "-n", namespace.subsystem.nqn)
+        run.wait(10)
+    assert run.status > 0
+    assert len(run.messages) == 1, run.stderr
+    assert str(device) in run.messages[0]
+    assert run.group["errors"] > 0
+    assert run.group["total"]["ios"] <= namespace.counters()["num_read_ops"]
 
 
 def test_shares_on_a_file(fio, file):

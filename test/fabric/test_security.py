@@ -189,4 +189,4 @@ def test_a_key_in_place_of_its_file_is_refused_and_not_repeated(fio, fabric, mak
     run = fio.start(nvmf_target=fabric.export().uri, nvmf_dhchap_key=key.path.read_text()).wait()
     assert run.status > 0
     assert "file" in run.messages[0]
-    assert key.encoded[:12] not in run.stderr
+    assert key.encoded[:12] not in run.stderr + run.stdout

@@ -12,13 +12,19 @@ CONFIG = Path("/sys/kernel/config/nvmet")
 _numbers = itertools.count(1)
 
 
+def forbid_merges(pattern):
+    """The block layer joins neighbouring requests, after which its counters count fewer."""
+    for block in Path("/sys/block").glob(pattern):
+        guest.write(block / "queue/nomerges", 2)
+
+
 @contextmanager
 def loop_device(file, block_size=512):
     """A block device on a file. It merges no requests, so its counters count commands."""
     guest.load_modules("loop")
     device = Path(guest.run("losetup", "--find", "--show", "-b", block_size, file).strip())
     try:
-        guest.write(f"/sys/block/{device.name}/queue/nomerges", 2)
+        forbid_merges(device.name)
         yield device
     finally:
         guest.run("losetup", "--detach", device)
@@ -39,7 +45,7 @@ def block_counters(device):
 
 def _make(cleanup, folder, **attributes):
     folder.mkdir()
-    cleanup.callback(folder.rmdir)
+    cleanup.callback(lambda: folder.exists() and folder.rmdir())
     for name, value in attributes.items():
         guest.write(folder / name, value)
     return folder
@@ -73,7 +79,8 @@ def export(device, link, only_for=None):
 
 
 def remove_namespace(subsystem):
-    guest.write(CONFIG / "subsystems" / subsystem.nqn / "namespaces/1/enable", 0)
+    """One that is only disabled would answer with a path error."""
+    (CONFIG / "subsystems" / subsystem.nqn / "namespaces/1").rmdir()
 
 
 def _namespace_of(nqn):

@@ -12,8 +12,18 @@ PCIE = f"trtype=PCIe traddr={drive.ADDRESS.replace(':', '.')} ns=1"
 
 def test_local_drive(fio, nvme_drive):
     run_verified(fio, filename=nvme_drive)
+    nvmet.forbid_merges(nvme_drive.name)
     counters = since_now(lambda: nvmet.block_counters(nvme_drive))
     assert_counted(run_mix(fio, filename=nvme_drive), counters())
+
+
+def test_trim_frees_its_range_of_a_device_and_no_more(fio, tmp_path):
+    quarter = 1 << 20
+    (file := tmp_path / "disk").write_bytes(b"\xff" * 4 * quarter)
+    with nvmet.loop_device(file, block_size=4096) as device:
+        assert "4096" in fio.refusal(filename=device, stream_mix="512:trim:1")
+        fio.run(filename=device, stream_mix="64k:trim:1:range=25-50%", number_ios=16, iodepth=4)
+    assert file.read_bytes() == b"\xff" * quarter + bytes(quarter) + b"\xff" * 2 * quarter
 
 
 def test_a_mounted_device_is_not_written(fio, nvme_drive, tmp_path):
