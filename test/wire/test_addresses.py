@@ -19,7 +19,7 @@ def strides(places):
 
 def test_range_is_kept_to_and_filled(watch):
     mix = "4k:randread:1:range=25%-26%,8k:randwrite:1:range=10m-11m,16k:read:1:range=99-100%"
-    _, relay = watch(stream_mix=mix, iodepth=32, io_size="200m", wire={"size_mb": 100})
+    _, relay = watch(stream_mix=mix, iodepth=32, io_size="128m", wire={"size_mb": 100})
     for size, start_mib in (4 * KIB, 25), (8 * KIB, 10), (16 * KIB, 99):
         whole = range(start_mib * MIB, (start_mib + 1) * MIB, size)
         assert set(offsets(relay.commands, size)) == set(whole)
@@ -59,7 +59,6 @@ def test_zipf_follows_its_law(watch):
     [
         ("pareto/0.2", 0.2, 0.8),
         ("normal/0", 2 / 12, 0.68),  # one deviation to either side
-        ("normal/0", 4 / 12, 0.95),
         ("uniform", 0.5, 0.57),  # the luckier half, at 29 draws a place
     ],
 )

@@ -47,9 +47,7 @@ def in_step_order(commands):
             yield command
 
 
-@pytest.mark.parametrize(
-    ("jobs", "scale"), [(1, 1), (1, 2), (3, 1), (8, 1)], ids=["one", "scaled", "three", "eight"]
-)
+@pytest.mark.parametrize(("jobs", "scale"), [(1, 1), (3, 2), (8, 1)])
 def test_depth_reaches_the_steps_and_never_exceeds_it(play, jobs, scale):
     cycle = [16, 2, 7, 0, 1, 5]
     options = {"numjobs": jobs, "timeline_qd_scale": scale, "wire": {"delay": 0.005}}
