@@ -6,6 +6,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest import approx
+
 from harness import paths
 
 # A mean of 0.5 x 4096 + 0.3 x 65536 + 0.2 x 4096 bytes on 4096-byte blocks, and 80% reads.
@@ -71,13 +73,13 @@ def assert_true_of_the_run(results, name, counters):
     assert int(writes["bytes"]) == sum(c["bytes_written"] for c in counters)
     # SPDK itself reads a new bdev a few times.
     assert 0 <= sum(c["num_read_ops"] + c["num_write_ops"] for c in counters) - ios < 16
-    for stream, share in SHARES.items():
-        assert abs(int(found[stream]["ios"]) / ios - share) < 0.02
 
-    for theirs, ours, unit in [
-        ("iops", "iops", 1),
-        ("bw", "bytes_per_s", 1024),
-        ("avg_lat_us", "lat_mean_us", 1),
-    ]:
-        assert abs(float(usual[theirs]) * unit / float(total[ours]) - 1) < 0.05, (usual, total)
-    assert abs(float(usual["bw"]) * 1024 / float(usual["iops"]) / MEAN_SIZE - 1) < 0.05
+    # Shares are exact for each 1,024 I/Os, and a slow guest may not get through many of those.
+    slack = 40 / ios
+    for stream, share in SHARES.items():
+        assert int(found[stream]["ios"]) / ios == approx(share, abs=0.005 + slack)
+    iops, bytes_per_s = float(usual["iops"]), float(usual["bw"]) * 1024
+    assert iops == approx(float(total["iops"]), rel=0.01)
+    assert bytes_per_s == approx(float(total["bytes_per_s"]), rel=0.01)
+    assert bytes_per_s / iops == approx(MEAN_SIZE, rel=0.01 + 3 * slack)
+    assert float(usual["avg_lat_us"]) == approx(float(total["lat_mean_us"]), rel=0.03 + 5 * slack)
