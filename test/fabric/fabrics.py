@@ -1,6 +1,7 @@
 """A fabric is a transport to a target. Its namespaces lie in files, which tests read directly."""
 
 import itertools
+import json
 import os
 import signal
 import uuid
@@ -65,6 +66,11 @@ class SharedTarget(Target):
 
     def __init__(self, *args):
         super().__init__(*args, hugepages=guest.INSIDE, memory_mb=512 if guest.INSIDE else 1024)
+        # With the default, 8192 bits, an emulated processor authenticates for many seconds.
+        call = {"method": "nvmf_set_config", "params": {"dhchap_dhgroups": ["ffdhe2048"]}}
+        config = self.folder / "config.json"
+        config.write_text(json.dumps({"subsystems": [{"subsystem": "nvmf", "config": [call]}]}))
+        self.command += ["-c", config]
 
     def __enter__(self):
         return self
