@@ -18,7 +18,8 @@ page() {
 
 help=$("$bin/streammix" --help)
 page streammix "learn how an NVMe-oF target behaves under a real workload" "$help"
-sed -n 's/^    \([a-z]\)/\1/p' <<<"$help" | while read -r command summary; do
+# A long name has its summary on the next line.
+sed -n -e '/^    [a-z-]*$/{N;s/\n//}' -e 's/^    \([a-z]\)/\1/p' <<<"$help" | while read -r command summary; do
 	page "streammix-$command" "$summary" "$("$bin/streammix" "$command" --help)"
 done
 page streammix_tgt "SPDK's NVMe-oF target with RPCs that tune it" "$("$(realpath "$bin")/streammix_tgt" --help)"
