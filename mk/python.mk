@@ -14,3 +14,5 @@ $(BUILD)/bin/streammix: mk/streammix.in pyproject.toml
 
 venv:
 	@venv=$$(mk/venv.sh dev) && ln -sfn "$$venv" $(VENV)
+	@# The tests start the CLI hundreds of times, also where Python is told to keep no bytecode.
+	@$(PYTHON) -m compileall -q cli rpc

@@ -16,7 +16,6 @@ vm-setup: venv
 	@mk/vm-kernel.sh >/dev/null
 
 test-vm: all vm-setup
-	@$(PYTHON) -m compileall -q cli $(wildcard rpc)
 	@$(VM_PYTEST) --collect-only -q $(VM_TESTS) >$(BUILD)/vm-tests.txt || { cat $(BUILD)/vm-tests.txt; exit 1; }
 	@exec setpriv --pdeathsig TERM mk/vm-run.sh "$$(mk/vm-kernel.sh)" $(BUILD)/vm \
 		$(VM_PYTEST) --basetemp=/run/pytest -v $(VM_TESTS)
