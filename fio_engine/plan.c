@@ -104,11 +104,11 @@ static void blame(const struct plan *plan, const struct job *job, struct cause *
 static int for_all_jobs(struct plan *plan, job_action *action, struct nvme_env *env,
 			struct cause *cause)
 {
-	for (struct job *job = plan->jobs; job < plan->jobs + plan->job_count; job++) {
-		int error = action(job, env, cause);
+	for (unsigned i = 0; i < plan->job_count; i++) {
+		int error = action(&plan->jobs[i], env, cause);
 
 		if (error) {
-			blame(plan, job, cause);
+			blame(plan, &plan->jobs[i], cause);
 			return error;
 		}
 	}

@@ -280,7 +280,7 @@ int results_publish(struct plan *plan)
 		spans[count - 1].end = job + 1;
 	}
 
-	int error = publish(plan, spans, count);
+	int error = count ? publish(plan, spans, count) : 0;
 
 	for (unsigned i = 0; i < count; i++)
 		group_free(spans[i].group);

@@ -26,8 +26,7 @@ static __thread struct cause *captured;
 
 void nvme_env_count(struct nvme_env *env, const struct queue *queue, uint64_t buffer_bytes)
 {
-	/* A command and its PDU, and a request for each piece if the target takes only 16k at once.
-	 */
+	/* A command, its PDU, and a request for each piece if the target takes only 16k at once. */
 	uint64_t per_io = 4096 + queue->largest_io / 32;
 
 	/* Reads may land apart from what is written. */
@@ -255,7 +254,7 @@ const char *nvme_env_memory(void)
 
 const char *nvme_env_version(void)
 {
-	return SPDK_VERSION_STRING + strlen("SPDK v");
+	return &SPDK_VERSION_STRING[strlen("SPDK v")];
 }
 
 void *nvme_env_alloc(size_t size)

@@ -50,8 +50,7 @@ static unsigned usable_entries(const struct link *link, unsigned queue_size)
 {
 	if (link->volume->address.kind != ADDRESS_PCIE)
 		return queue_size - 1;
-	/* SPDK's PCIe driver holds back a quarter, up to 128, for completions that it is handling.
-	 */
+	/* SPDK's PCIe driver holds back a quarter, up to 128, for completions being handled. */
 	return queue_size - spdk_min(spdk_max(queue_size / 4, 1), 128);
 }
 

@@ -44,7 +44,7 @@ static int blame(const char *path, int error, struct cause *cause)
 
 int report_check_path(const char *path, struct cause *cause)
 {
-	struct output output;
+	struct output output = {0};
 	int error = locate(&output, path);
 
 	if (error || output.is_direct)
@@ -77,7 +77,7 @@ static int fill(const struct report *report, const struct output *output, bool i
 
 int report_save(const struct report *report, const char *path, struct cause *cause)
 {
-	struct output output;
+	struct output output = {0};
 	int error = locate(&output, path);
 
 	if (error)
