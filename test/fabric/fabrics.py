@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness import paths
 from harness.process import free_port
 from harness.target import Subsystem, Target
 from harness.wire import Relay
@@ -83,7 +84,10 @@ class SharedTarget(Target):
         if not self.alive:
             self.start()
             if guest.INSIDE:
-                self.rpc("nvmf_create_transport", trtype="RDMA", max_srq_depth=256)
+                profile = json.loads((paths.TEMPLATES / "targets/rdma.json").read_text())
+                self.rpc("nvmf_tune_apply", profile=profile)
+                self.rpc("nvmf_tune_set_transport", trtype="RDMA", max_srq_depth=256)
+                self.rpc("nvmf_create_transport", trtype="RDMA")
 
     def kill(self):
         self.process.kill()

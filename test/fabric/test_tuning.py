@@ -50,9 +50,8 @@ def seen_by_the_kernel(namespace):
         }
 
 
-@over(
-    "roce-spdk"
-)  # over siw, the kernel's initiator gets no answer from SPDK's stock target either
+# Over siw, the kernel's initiator gets no answer from SPDK's stock target either.
+@over("roce-spdk")
 def test_transport_options(fio, fabric):
     namespace = fabric.export()
     seen = seen_by_the_kernel(namespace)
