@@ -15,7 +15,7 @@
 /* Other threads on this core, the target's among them, get it when no answer comes for so long. */
 #define YIELD_AFTER_NS (100 * MICROSECOND)
 #define POLLS_A_CLOCK_READ 16
-/* Filling this much takes long enough that the first I/O should not wait for the last. */
+/* Refilling this much takes long enough that the first I/O should not wait for the last. */
 #define FULL_BATCH_BYTES (256 << 10)
 
 static uint64_t fio_now_ns(void)
@@ -107,7 +107,8 @@ static void queue_transfer(struct job *job, struct io *io)
 	else if (io_u->ddir == DDIR_TRIM && (td_read(td) || td_write(td)))
 		/* fio's size limit overlooks trims in a job that does anything else. */
 		td->io_issue_bytes[td_write(td) ? DDIR_WRITE : DDIR_READ] += request->length;
-	job->unsent_bytes += io_u->ddir == DDIR_WRITE ? request->length : 0;
+	if (io_u->ddir == DDIR_WRITE && (td->o.refill_buffers || td->o.verify != VERIFY_NONE))
+		job->unsent_bytes += request->length;
 	if (job->unsent_bytes >= FULL_BATCH_BYTES)
 		td->o.iodepth_batch = 1; /* fio commits as soon as we return */
 }

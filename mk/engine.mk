@@ -22,7 +22,9 @@ $(PLAIN_OBJS): PART_CFLAGS = $(SPDK_CFLAGS)
 
 # nodelete: fio unloads an engine after each job, and SPDK's threads and memory live on.
 # lazy: the version check must get to run in a fio that lacks some function.
+# wrap: see backend/nvme_socket.c.
 $(ENGINE): $(GLUE_OBJS) $(PLAIN_OBJS) $(MIX_OBJS) fio_engine/exports.map
 	@echo "  LINK $@"
 	@$(LINK) -shared -o $@ $(filter %.o,$^) -Wl,--version-script=fio_engine/exports.map \
-		-Wl,-z,nodelete,-z,lazy $(call spdk_libs,$(ENGINE_PACKAGES)) -luring -lm
+		-Wl,-z,nodelete,-z,lazy,--wrap=spdk_sock_set_recvbuf \
+		$(call spdk_libs,$(ENGINE_PACKAGES)) -luring -lm

@@ -11,7 +11,13 @@
 #include "backend/clock.h"
 #include "backend/nvme_env.h"
 #include "backend/nvme_link.h"
+#include "backend/nvme_socket.h"
 #include "backend/nvme_volume.h"
+
+#define LARGEST_BATCH 32    /* SPDK sends no more writes than this in one system call */
+#define SEGMENT_BYTES 65000 /* the most that the kernel takes down its stack as one packet */
+#define PDU_HEADER_BYTES 80
+#define SMALL_IO_BYTES 8192
 
 /* A request's state here, by its tag. */
 struct transfer {
@@ -225,15 +231,42 @@ static void nvme_give_up(struct queue *queue, unsigned volume, uint64_t waited_n
 	settle(queue, link);
 }
 
+/* The mean on the wire, if that is small enough for several to share a packet; else 0. */
+static unsigned small_pdu_bytes(const struct mix *mix)
+{
+	double mean = 0;
+
+	for (unsigned i = 0; i < mix->count; i++)
+		if (mix->streams[i].op != STREAM_TRIM)
+			mean += mix->streams[i].share * mix->streams[i].size;
+	return mean <= SMALL_IO_BYTES ? (unsigned)(mean + PDU_HEADER_BYTES) : 0;
+}
+
+/*
+ * Half the depth, so that the target works on one half while we replace the other; and whole
+ * packets, as one I/O too many costs a second trip through the network stack.
+ */
+static unsigned choose_batch(unsigned depth, unsigned pdu_bytes)
+{
+	unsigned batch = spdk_min(spdk_max(depth / 2, 1), LARGEST_BATCH);
+	unsigned per_packet = pdu_bytes ? SEGMENT_BYTES / pdu_bytes : batch;
+
+	return batch > per_packet ? batch - batch % per_packet : batch;
+}
+
 static int nvme_start(struct queue *queue, struct cause *cause)
 {
 	struct nvme_queue *state = queue->state = calloc(1, sizeof(*state));
+	unsigned pdu_bytes = small_pdu_bytes(queue->mix);
 	uint64_t wire_depth = 0;
 
 	if (!state || !(state->links = calloc(queue->volume_count, sizeof(*state->links))) ||
 	    !(state->transfers = calloc(queue->depth, sizeof(*state->transfers))) ||
 	    !(state->ranges = spdk_dma_zmalloc(queue->depth * sizeof(*state->ranges), 4096, NULL)))
 		return cause_set(cause, -ENOMEM, "out of memory; raise nvmf_memory");
+	state->batch = choose_batch(queue->depth, pdu_bytes);
+	nvme_socket_receive_at_once(queue->reads ? state->batch * pdu_bytes / queue->volume_count
+						 : 0);
 	for (unsigned i = 0; i < queue->volume_count; i++) {
 		struct link *link = &state->links[i];
 		int error = link_start(link, queue, &queue->volumes[i], cause);
@@ -246,7 +279,6 @@ static int nvme_start(struct queue *queue, struct cause *cause)
 		wire_depth += link->wire_depth;
 	}
 	queue->wire_depth = spdk_min(wire_depth, queue->depth);
-	state->batch = spdk_max(1, queue->depth / 2);
 	return 0;
 }
 

@@ -4,6 +4,21 @@
 
 #include "backend/bdev_config.h"
 
+static __thread int receive_bytes;
+
+void nvme_socket_receive_at_once(unsigned bytes)
+{
+	receive_bytes = (int)bytes;
+}
+
+/* SPDK's initiator has no option for the size of its receive buffer: the linker sends it here. */
+typeof(spdk_sock_set_recvbuf) __real_spdk_sock_set_recvbuf, __wrap_spdk_sock_set_recvbuf;
+
+int __wrap_spdk_sock_set_recvbuf(struct spdk_sock *sock, int size)
+{
+	return __real_spdk_sock_set_recvbuf(sock, size > receive_bytes ? size : receive_bytes);
+}
+
 int nvme_socket_configure(const struct nvme_env *env, struct cause *cause)
 {
 	struct spdk_sock_impl_opts opts;

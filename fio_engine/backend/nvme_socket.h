@@ -7,4 +7,7 @@
 /* Apply spdk_json_conf's socket options, then the job file's. */
 int nvme_socket_configure(const struct nvme_env *env, struct cause *cause);
 
+/* This thread's new TCP connections will take at least so much from the kernel in one call. */
+void nvme_socket_receive_at_once(unsigned bytes);
+
 #endif
