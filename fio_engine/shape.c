@@ -2,6 +2,8 @@
 
 #include "mix/number.h"
 
+#define LONGEST_TURN 16U
+
 void shape_preview(struct thread_data *td, const struct mix *mix)
 {
 	static const unsigned flags[] = {TD_DDIR_READ, TD_DDIR_WRITE, TD_DDIR_TRIM};
@@ -78,6 +80,16 @@ static void describe_queue(struct job *job)
 	queue->largest_io = max(td->o.max_bs[DDIR_READ], td->o.max_bs[DDIR_WRITE]);
 }
 
+/* With one I/O a turn, each of many connections would get a packet for every few commands. */
+static void lengthen_turns(struct job *job)
+{
+	struct thread_data *td = job->td;
+	unsigned share = td->o.iodepth / job->queue.volume_count;
+
+	if (!fio_option_is_set(&td->o, file_service_type) && !section_has_timeline(job->section))
+		td->file_service_nr = min(max(share, 1U), LONGEST_TURN);
+}
+
 void shape_job(struct job *job)
 {
 	struct thread_options *o = &job->td->o;
@@ -91,6 +103,8 @@ void shape_job(struct job *job)
 		o->iodepth_batch = o->iodepth;
 	if (!fio_option_is_set(o, iodepth_batch_complete_max) || !o->iodepth_batch_complete_max)
 		o->iodepth_batch_complete_max = max(o->iodepth, o->iodepth_batch_complete_min);
+	if (job->backend == &backend_nvme)
+		lengthen_turns(job);
 	/* fio would call fsync(2) on a descriptor that it does not have. */
 	if (job->backend != &backend_uring) {
 		o->end_fsync |= o->fsync_on_close;

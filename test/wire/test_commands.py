@@ -1,5 +1,6 @@
 """What the commands carry: written data, pieces of large I/Os, flushes and trims."""
 
+import itertools
 import zlib
 from collections import Counter
 
@@ -108,3 +109,22 @@ def test_trims_have_their_sizes_places_and_shares(watch, block_size):
     }
     assert run.job["trim"]["total_ios"] == len(trims)
     assert (run.streams["64k:trim"]["ios"], run.streams["8k:randtrim"]["ios"]) == (512, 1024)
+
+
+@pytest.mark.parametrize(
+    ("options", "turn"),
+    [
+        ({"iodepth": 8}, 4),
+        ({"iodepth": 64}, 16),
+        ({"iodepth": 8, "file_service_type": "roundrobin"}, 1),
+    ],
+)
+def test_namespaces_take_turns(tap, fio, options, turn):
+    """fio's log has the order, and the wire the counts."""
+    with tap(namespaces=2) as relay:
+        job = {"stream_mix": "4k:read:1", "number_ios": 320, "write_iolog": "iolog", **options}
+        fio.run(nvmf_target=f"{relay.uri(1)},{relay.uri(2)}", **job)
+    lines = (fio.folder / "iolog").read_text().splitlines()
+    order = [line.split()[1] for line in lines if " read " in line]
+    assert {len(list(run)) for _, run in itertools.groupby(order)} == {turn}
+    assert Counter(command.nsid for command in relay.commands) == {1: 160, 2: 160}
