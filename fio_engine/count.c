@@ -73,10 +73,24 @@ static inline bool counts_for_volume(const struct job *job, const struct io *io)
 	return job->volume_tallies && io->stream < verify_tally(job);
 }
 
-void count_success(struct job *job, const struct io *io, uint64_t now_ns)
+static inline uint64_t latency_at(const struct io *io, uint64_t now_ns)
 {
 	uint64_t start_ns = timespec_ns(&io->io_u->start_time);
-	uint64_t latency_ns = now_ns > start_ns ? now_ns - start_ns : 0;
+
+	return now_ns > start_ns ? now_ns - start_ns : 0;
+}
+
+void count_prefetch(const struct job *job, const struct io *io, uint64_t now_ns)
+{
+	const struct tally *tally = &job->tallies[io->stream];
+
+	__builtin_prefetch(tally, 1);
+	__builtin_prefetch(&tally->latency.bins[histogram_bin(latency_at(io, now_ns))], 1);
+}
+
+void count_success(struct job *job, const struct io *io, uint64_t now_ns)
+{
+	uint64_t latency_ns = latency_at(io, now_ns);
 	bool has_latency = !job->td->o.disable_lat;
 
 	add_success(&job->tallies[io->stream], io, has_latency, latency_ns);

@@ -24,4 +24,7 @@ static inline void count_follow_epoch(struct job *job)
 void count_success(struct job *job, const struct io *io, uint64_t now_ns);
 void count_failure(struct job *job, const struct io *io);
 
+/* Ahead of count_success(): the histograms of hundreds of streams do not stay in the cache. */
+void count_prefetch(const struct job *job, const struct io *io, uint64_t now_ns);
+
 #endif

@@ -178,6 +178,7 @@ static unsigned take_done(struct job *job, unsigned most)
 		struct io *io = &job->ios[queue->done[i]->tag];
 
 		io->sent_ns = 0;
+		count_prefetch(job, io, job->reaped_ns);
 		if (fio_unlikely(io->request.error))
 			fault_retire(job, io);
 		else
