@@ -38,7 +38,7 @@ def parse_arguments(names):
     add("--seconds", type=float, default=0.5, help="the measured part of each run (0.5)")
     add("--set", action="append", default=[], metavar="OPTION=VALUE", help="for our engine's job")
     add("--millions", nargs="+", default=["10"], help="I/Os in the imported traces (10)")
-    add("--hugepages", action="store_true", help="reserve 1 GiB of them for the run, as root")
+    add("--hugepages", action="store_true", help="reserve 2 GiB of them for the run, as root")
     args = parser.parse_args()
     if unknown := [row for row in args.rows if not any(fnmatch(name, row) for name in names)]:
         parser.error(f"no row is called {unknown[0]}; there are {', '.join(names)}")
@@ -64,7 +64,7 @@ def describe(rig, args):
         f"{model[1] if model else os.uname().machine}, Linux {os.uname().release}, {fio}. "
         f"Initiator on core {rig.cpu}, {'with' if rig.has_hugepages else 'without'} hugepages; "
         f"target on core {rig.target_cpu}, with null namespaces. "
-        f"Medians of {args.pairs} interleaved runs of {args.seconds:g} s. "
+        f"Medians of {args.pairs} interleaved rounds of {args.seconds:g} s. "
         "Busy time is the initiator's CPU time less its empty polls."
         + (f" Our engine has {' '.join(args.set)}." if args.set else "")
     )

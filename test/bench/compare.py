@@ -1,11 +1,14 @@
 """Interleaved rounds of a row's contenders, and the ratios within each round."""
 
+import contextlib
+import functools
 import math
 import statistics
 from dataclasses import dataclass, field
 
 from bench.machine import Unavailable
-from bench.rig import Setting
+from bench.rig import Rig, Setting
+from bench.turns import take_turns
 
 HEADER = ("Row", "Against", "Ours", "Peer", "Ratio", "95% interval", "Goal", "Busy µs an I/O")
 HEADER += ("Peer's", "Peer's settings")
@@ -44,6 +47,7 @@ class Row:
     goals: list
     setting: Setting = field(default_factory=Setting)
     own_settings: dict = field(default_factory=dict)  # by contender
+    repeats: int = 1  # times the pairs, where whole runs are compared and so vary more
 
 
 def median_interval(values):
@@ -55,34 +59,48 @@ def median_interval(values):
     return (ordered[outside - 1], ordered[-outside]) if outside else None
 
 
+def run_round(rigs, contenders, setting, in_turns=True):
+    """The figures of each contender."""
+    entries = list(zip(rigs, contenders, strict=True))
+    if in_turns and setting.subsystems:
+        return take_turns(entries, rigs[0].seconds)
+    return [rig.measure(contender, setting) for rig, contender in entries]
+
+
 def fastest(rig, candidates, setting):
-    """A short run of each, then another of the best two."""
+    """Each meets the fastest so far."""
 
-    def iops(candidate):
-        return rig.measure(candidate, setting, rig.seconds / 2)["iops"]
+    def winner(*pair):
+        first, second = run_round([rig, rig], pair, setting)
+        return pair[second["iops"] > first["iops"]]
 
-    heats = sorted(((iops(one), one) for one in candidates), key=lambda heat: -heat[0])
-    return max(heats[:2], key=lambda heat: heat[0] + iops(heat[1]))[1]
+    return functools.reduce(winner, candidates)
 
 
 def run_rounds(rig, row, goals, pairs):
     """The contenders that ran, their figures in each round, and why others were skipped."""
     needed = {name for goal in goals for name in (goal.ours, goal.peer)}
-    chosen = {name: one for name, one in row.contenders.items() if name in needed}
-    runs, skipped = {name: [] for name in chosen}, {}
-    settings = dict.fromkeys(chosen, row.setting) | row.own_settings
-    for name, one in chosen.items():
+    chosen, skipped = {}, {}
+    for name in (name for name in row.contenders if name in needed):
+        one = row.contenders[name]
         candidates = one if isinstance(one, list) else [one]
         try:
-            rig.check(candidates[0], settings[name])
-            chosen[name] = fastest(rig, one, settings[name]) if len(candidates) > 1 else one
+            rig.check(candidates[0], row.setting)
+            chosen[name] = fastest(rig, candidates, row.setting)
         except Unavailable as why:
             skipped[name] = str(why)
-    order = [name for name in chosen if name not in skipped]
-    for _ in range(pairs):
-        for name in order:
-            runs[name].append(rig.measure(chosen[name], settings[name]))
-        order.reverse()  # so that drift favours nobody
+    runs, order = {name: [] for name in chosen}, list(chosen)
+    in_turns = all(goal.figure == "iops" for goal in goals)  # a pause would count as latency
+    with contextlib.ExitStack() as undo:
+        rigs = dict.fromkeys(chosen, rig)
+        for name in row.own_settings.keys() & chosen.keys():
+            rigs[name] = undo.enter_context(Rig(rig.folder, rig.seconds, rig.extra))
+            rigs[name].prepare(row.own_settings[name])
+        for _ in range(pairs * row.repeats if chosen else 0):
+            sides = [rigs[name] for name in order], [chosen[name] for name in order]
+            for name, figures in zip(order, run_round(*sides, row.setting, in_turns), strict=True):
+                runs[name].append(figures)
+            order.reverse()  # so that drift favours nobody
     return chosen, runs, skipped
 
 

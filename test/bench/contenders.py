@@ -8,6 +8,7 @@ from harness import paths
 from harness.fio import section
 
 FOREVER_S = 3600  # the rig interrupts them
+PACKETFULS = (15, 30)  # 4k I/Os in one and in two packets of 64 KiB: what the engine itself takes
 BATCH_OPTIONS = ("iodepth_batch_submit", "iodepth_batch_complete_max")
 
 
@@ -132,17 +133,19 @@ class Plugin:
 
 
 def perf_candidates(work):
-    caps = [("-C", str(work.depth // part)) for part in (2, 4, 8) if work.depth >= part]
+    counts = {work.depth // part for part in (2, 4, 8)} | set(PACKETFULS)
+    caps = [("-C", str(count)) for count in sorted(counts) if 0 < count <= work.depth // 2]
     zero_copy = [("-Z", "posix")] if "write" in work.pattern else []
     return [Perf(work, flags) for flags in [(), *caps, *zero_copy]]
 
 
 def plugin_candidates(jobs, parts=(1, 2, 4), **more):
     depth = jobs[0]["iodepth"]
-    batches = [dict.fromkeys(BATCH_OPTIONS, depth // part) for part in parts]
+    counts = [depth // part for part in parts] + [n for n in PACKETFULS if n <= depth // 2][-1:]
+    batches = [dict.fromkeys(BATCH_OPTIONS, count) for count in counts]
     return [
         Plugin(name, jobs, {"norandommap": True, **batch, **more})
-        for name, tunings in (("spdk_nvme", batches), ("spdk_bdev", [{}, *batches[:2]]))
+        for name, tunings in (("spdk_nvme", batches), ("spdk_bdev", [{}, *batches]))
         for batch in tunings
     ]
 

@@ -12,7 +12,7 @@ from harness.process import spawn, wait_until
 
 CLONE_NEWNS = 0x20000
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
-PAGES_WANTED = 512
+PAGES_WANTED = 1024
 
 
 class Unavailable(Exception):

@@ -5,11 +5,13 @@ contender is measured in the same way and start-up is in no figure but its own.
 """
 
 import contextlib
+import copy
 import ctypes
 import json
 import os
 import re
 import signal
+import statistics
 import subprocess
 import sys
 import time
@@ -45,6 +47,11 @@ def resident_mb(pid):
     return sum(map(int, re.findall(r"(?:VmHWM|HugetlbPages):\s+(\d+)", status))) * 1024 / 1e6
 
 
+def over_windows(windows):
+    iops, busy = map(statistics.fmean, zip(*windows, strict=True))
+    return {"iops": iops, "busy_us": busy / iops * 1e6}
+
+
 class Rig(contextlib.AbstractContextManager):
     def __init__(self, folder, seconds, extra):
         self.folder = Path(folder)
@@ -53,16 +60,29 @@ class Rig(contextlib.AbstractContextManager):
         self.cpu, *_, self.target_cpu = sorted(os.sched_getaffinity(0))
         self.has_hugepages = machine.has_hugepages()
         self.meter = paths.BUILD / "bench/idle_meter.so"
-        self.idle_file = self.folder / "idle"
-        self.output = self.folder / "output"
         self._undo = contextlib.ExitStack()
         self.setting = self.target = self.link = self.subsystems = None
 
     def __exit__(self, *_):
         self._undo.close()
 
+    @property
+    def idle_file(self):
+        return self.folder / "idle"
+
+    @property
+    def output(self):
+        return self.folder / "output"
+
+    def lane(self, number):
+        """The same target, with other files: for a contender that is alive beside others."""
+        lane = copy.copy(self)
+        lane.folder = self.folder / str(number)
+        lane.folder.mkdir(exist_ok=True)
+        return lane
+
     def prepare(self, setting):
-        """Only one target runs at a time, since it polls."""
+        """The last target ends first, since it polls."""
         if setting == self.setting:
             return
         self._undo.close()
@@ -113,22 +133,27 @@ class Rig(contextlib.AbstractContextManager):
             raise machine.Unavailable("needs hugepages: HUGEPAGES=1 reserves them, as root")
         self.prepare(setting)
 
-    def measure(self, contender, setting, seconds=None):
-        """The figures of one run, by name."""
-        self.prepare(setting)
+    @contextlib.contextmanager
+    def loading(self, contender):
+        """Yields its process once the load is steady, and the seconds to its first I/O."""
         command = contender.command(self, self.subsystems)
-        if not setting.subsystems:
-            return self._measure_alone(command)
         _, before = self._counted()
         began = time.monotonic()
         with self.running(command) as process:
             # The bdev plugin reads a few blocks when it attaches, long before its job starts.
             self._await_ios(process, before + (100 if contender.needs_hugepages else 1))
-            figures = {"start_s": time.monotonic() - began}
+            start_s = time.monotonic() - began
             time.sleep(WARM_UP_S)
-            figures |= self._window(process.pid, seconds or self.seconds)
-            assert process.poll() is None, "it ended early"
-            figures["resident_mb"] = resident_mb(process.pid)
+            yield process, start_s
+
+    def measure(self, contender, setting, seconds=None):
+        """The figures of one run, by name."""
+        self.prepare(setting)
+        if not setting.subsystems:
+            return self._measure_alone(contender.command(self, self.subsystems))
+        with self.loading(contender) as (process, start_s):
+            figures = over_windows([self.window(process, seconds or self.seconds)])
+            figures |= {"start_s": start_s, "resident_mb": resident_mb(process.pid)}
             process.send_signal(signal.SIGINT)
             process.wait(LONGEST_WAIT_S)
             return figures | contender.latency(self)
@@ -156,11 +181,12 @@ class Rig(contextlib.AbstractContextManager):
         idle_s = int.from_bytes(self.idle_file.read_bytes(), sys.byteorder) / 1e9
         return time.monotonic(), cpu_seconds(pid) - idle_s, *self._counted()
 
-    def _window(self, pid, seconds):
-        first = self._sample(pid)
+    def window(self, process, seconds):
+        """IOPS, and the busy share of the initiator's time."""
+        first = self._sample(process.pid)
         time.sleep(seconds)
         wall_s, busy_s, target_s, ios = (
-            b - a for a, b in zip(first, self._sample(pid), strict=True)
+            b - a for a, b in zip(first, self._sample(process.pid), strict=True)
         )
-        iops = ios / target_s
-        return {"iops": iops, "busy_us": busy_s / wall_s / iops * 1e6}
+        assert process.poll() is None, "it ended early"
+        return ios / target_s, busy_s / wall_s

@@ -52,7 +52,8 @@ def against_best_perf(name, work, ratio, setting):
 def latency(name, setting):
     work = Work(4096, "randread", 1)
     goals = [Goal(PERF, 1.03, figure) for figure in ("mean_us", "p99_us")]
-    return Row(name, {"ours": Engine(work.mix), PERF: Perf(work, ("-L",))}, goals, setting)
+    contenders = {"ours": Engine(work.mix), PERF: Perf(work, ("-L",))}
+    return Row(name, contenders, goals, setting, repeats=5)
 
 
 def single_job(streams):
@@ -106,7 +107,7 @@ def nowhere(streams, folder):
         thousand: Engine({"stream_mix_file": many, "iodepth": RETAIL_DEPTH}),
     }
     goals = [Goal(null, 0.75, ours="nine streams"), Goal("nine streams", 0.85, ours=thousand)]
-    return Row("null", contenders, goals, Setting(subsystems=0))
+    return Row("null", contenders, goals, Setting(subsystems=0), repeats=3)
 
 
 def targets():
@@ -130,5 +131,5 @@ def rows(folder):
         against_best_perf("16-subsystems", Work(4096, "randread", 8), 0.9, Setting(subsystems=16)),
         targets(),
         *(against_best_perf(f"veth-4k-{p}-qd32", Work(4096, p, 32), 1, VETH) for p in random),
-        against_best_perf("veth-128k-read-qd16", large["read"], 1, VETH),
+        *(against_best_perf(f"veth-128k-{p}-qd16", work, 1, VETH) for p, work in large.items()),
     ]
