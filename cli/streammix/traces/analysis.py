@@ -293,9 +293,9 @@ def analyse(loader: Loader, request: Request, catalog: Catalog, progress: Progre
 
 
 def _ios(loader: Loader, catalog: Catalog, progress: Progress) -> Iterator[Events]:
-    batches = progress.over(loader.events.merged(), "analysing", loader.events.rows)
+    batches = ahead(progress.over(loader.events.merged(), "analysing", loader.events.rows))
     if not catalog.stages.any():  # a row for each I/O
-        return ahead(batches)
+        return batches
     if catalog.wanted_processes:
         batches = pairing.with_submitters(batches)
     return ahead(pairing.paired(batches, catalog))

@@ -14,6 +14,7 @@ from streammix.traces.events import Events, Integers, join, stable_order
 RUN_ROWS = 1 << 19
 BLOCK_ROWS = 1 << 11  # the merge holds at most one block of each run, besides a batch
 BATCH_ROWS = 1 << 16
+LONG_RUN_ROWS = 1 << 8
 IN_MEMORY_BYTES = 1 << 23
 
 
@@ -77,7 +78,12 @@ class Sorter:
     def _sorted(self, parts: list[Events]) -> Events:
         rows = join(parts)
         keys = np.ascontiguousarray(self._key(rows))
-        return rows if np.all(keys[:-1] <= keys[1:]) else rows.take(stable_order(keys))
+        descents = np.count_nonzero(keys[:-1] > keys[1:])
+        if not descents:
+            return rows
+        # Long ascending runs, such as each CPU's file, are quicker merged than sorted.
+        is_in_runs = descents * LONG_RUN_ROWS < len(keys)
+        return rows.take(np.argsort(keys, kind="stable") if is_in_runs else stable_order(keys))
 
     def _write_run(self) -> None:
         if not self._waiting:
