@@ -17,8 +17,8 @@ typedef int job_action(struct job *job, struct nvme_env *env, struct cause *caus
 
 static int gather(struct plan *plan, const struct ioengine_ops *ops, struct cause *cause)
 {
-	plan->jobs = calloc(thread_number, sizeof(*plan->jobs));
-	plan->sections = calloc(thread_number, sizeof(*plan->sections));
+	*plan = (struct plan){.jobs = calloc(thread_number, sizeof(*plan->jobs)),
+			      .sections = calloc(thread_number, sizeof(*plan->sections))};
 	if (!plan->jobs || !plan->sections)
 		return cause_set(cause, -ENOMEM, "out of memory");
 	for (unsigned i = 0; i < thread_number; i++) {

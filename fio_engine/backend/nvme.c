@@ -249,9 +249,9 @@ static unsigned small_pdu_bytes(const struct mix *mix)
 static unsigned choose_batch(unsigned depth, unsigned pdu_bytes)
 {
 	unsigned batch = spdk_min(spdk_max(depth / 2, 1), LARGEST_BATCH);
-	unsigned per_packet = pdu_bytes ? SEGMENT_BYTES / pdu_bytes : batch;
+	unsigned per_packet = pdu_bytes ? SEGMENT_BYTES / pdu_bytes : 0;
 
-	return batch > per_packet ? batch - batch % per_packet : batch;
+	return per_packet && batch > per_packet ? batch - batch % per_packet : batch;
 }
 
 static int nvme_start(struct queue *queue, struct cause *cause)
