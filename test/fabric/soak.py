@@ -23,7 +23,7 @@ def footprint(process):
 
 
 def test_memory_stays_flat(fio, fabric):
-    steady, shaky = fabric.export_bdev("null"), fabric.export_bdev("null")
+    steady, shaky = fabric.export_bdev("malloc"), fabric.export_bdev("malloc")
     job = {"stream_mix": MIX_TEXT, "time_based": 1, "runtime": SECONDS, "iodepth": 32}
     samples = []
     with Relay(shaky.subsystem) as relay:
