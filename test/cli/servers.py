@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import pwd
 import shutil
 import signal
 import socket
@@ -107,6 +108,8 @@ def ssh_server(folder):
     sshd = shutil.which("sshd") or shutil.which("sshd", path="/usr/sbin")
     if not sshd:
         pytest.skip("sshd is not installed")
+    if pwd.getpwuid(os.geteuid()).pw_shell.endswith(("nologin", "false")):
+        pytest.skip("sshd does not let this account log in")
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)  # as its service does; root's sshd needs it
     for name in ("host", "user"):
