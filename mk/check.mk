@@ -4,6 +4,7 @@ TESTS ?= test
 SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 C_FILES = $(call SOURCES,'*.c' '*.h')
 SHELL_FILES = $(call SOURCES,'*.sh' .ci/run mk/streammix.in)
+SLOW_EXIT := $(BUILD)/slow_exit.so
 PYTEST = STREAMMIX_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
 
 .PHONY: test test-setup unit pytest lint lint-setup lint-c lint-python lint-shell format
@@ -11,7 +12,10 @@ PYTEST = STREAMMIX_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
 test-setup: venv
 	@mk/packages.sh test
 
-pytest: all test-setup
+$(SLOW_EXIT): $(BUILD)/obj/test/harness/slow_exit.o
+	@$(LINK) -shared $^ -o $@
+
+pytest: all test-setup $(SLOW_EXIT)
 	$(PYTEST) $(TESTS)
 
 test: test-setup unit pytest

@@ -7,6 +7,7 @@
 
 #include "backend/clock.h"
 #include "backend/nvme_env.h"
+#include "backend/nvme_exit.h"
 #include "backend/nvme_key.h"
 
 #define FABRICS_SHUTDOWN_NS (500 * MILLISECOND)
@@ -132,6 +133,8 @@ static void *run_attempt(void *argument)
 	while (!attempt->ctrlr && !attempt->one_has_left &&
 	       nvme_met_rdma_silence(attempt->log.text));
 	nvme_env_capture(NULL);
+	if (!attempt->ctrlr)
+		nvme_exit_release();
 	if (atomic_exchange(&attempt->one_has_left, true)) {
 		if (attempt->ctrlr)
 			nvme_disconnect(attempt->ctrlr, true);
@@ -226,7 +229,9 @@ int nvme_connect(struct spdk_nvme_ctrlr **ctrlr, const struct connect_plan *plan
 
 	if (attempt)
 		attempt->plan = *plan;
+	nvme_exit_hold();
 	if (!attempt || pthread_create(&thread, NULL, run_attempt, attempt)) {
+		nvme_exit_release();
 		free(attempt);
 		return cause_set(cause, -ENOMEM, "cannot start a thread to connect");
 	}
@@ -254,7 +259,7 @@ static bool detaches_within(struct spdk_nvme_detach_ctx *detach, uint64_t patien
 	return true;
 }
 
-void nvme_disconnect(struct spdk_nvme_ctrlr *ctrlr, bool is_lost)
+static void detach_briefly(struct spdk_nvme_ctrlr *ctrlr, bool is_lost)
 {
 	/* One silent target may have many subsystems: wait for the first only. */
 	static atomic_bool met_silence;
@@ -270,4 +275,10 @@ void nvme_disconnect(struct spdk_nvme_ctrlr *ctrlr, bool is_lost)
 	met_silence = true;
 	spdk_nvme_ctrlr_fail(ctrlr);
 	detaches_within(detach, 10 * MILLISECOND);
+}
+
+void nvme_disconnect(struct spdk_nvme_ctrlr *ctrlr, bool is_lost)
+{
+	detach_briefly(ctrlr, is_lost);
+	nvme_exit_release();
 }

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import socket
 import time
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from fabric.checks import under_way
 from fabric.fabrics import extents, sparse_file
 from fabric.places import EVERY, LOOPBACK, SPDK, over
+from harness import paths
 from harness.fio import section
 from harness.process import wait_until
 
@@ -23,6 +25,8 @@ WRITER = {
     "rate_iops": 500,
     "nvmf_io_timeout": f"{TIMEOUT}s",
 }
+# For runs that end while a thread still tries to connect.
+SLOW_EXIT = [paths.SLOW_EXIT]
 LOST = "connection.* lost"
 SILENT = "timed out.*nvmf_io_timeout"
 
@@ -123,7 +127,7 @@ def test_target_frozen_under_many_jobs(fio, fabric):
 def test_target_frozen_before_the_connection(fio, fabric):
     namespace = fabric.export()
     fabric.target.freeze()
-    run = fio.start(nvmf_target=namespace.uri, nvmf_connect_timeout="2s")
+    run = fio.start(nvmf_target=namespace.uri, nvmf_connect_timeout="2s", preload=SLOW_EXIT)
     run.wait(2 + GRACE + STARTUP * bool(fabric.link))
     assert run.status > 0
     assert len(run.messages) == 1, run.stderr
@@ -347,3 +351,16 @@ def test_signal_during_an_outage(fio, fabric):
         time.sleep(0.5)
         assert_interrupted(run, namespace, signal.SIGINT)
     assert len(run.group["outages"]) == 1
+
+
+def test_signal_while_connecting(fio):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        uri = f"nvme+tcp://127.0.0.1:{silent.getsockname()[1]}/nqn.2016-06.io.spdk:silent/1"
+        run = fio.start(nvmf_target=uri, nvmf_connect_timeout="100s", preload=SLOW_EXIT)
+        with silent.accept()[0]:
+            run.process.send_signal(signal.SIGINT)
+            run.wait(GRACE)
+    assert run.status > 0, run.stderr
+    assert len(run.messages) == 1, run.stderr
+    assert "interrupted while connecting" in run.messages[0]

@@ -14,11 +14,11 @@ from harness.process import spawn
 _numbers = itertools.count(1)
 
 
-def environment():
+def environment(*libraries):
     """fio's environment. STREAMMIX_TEST_PRELOAD has the sanitizers' runtime, if in use."""
     env = dict(os.environ)
-    if preload := env.get("STREAMMIX_TEST_PRELOAD"):
-        env["LD_PRELOAD"] = preload
+    if preload := [*env.get("STREAMMIX_TEST_PRELOAD", "").split(), *map(str, libraries)]:
+        env["LD_PRELOAD"] = " ".join(preload)
     return env
 
 
@@ -102,7 +102,7 @@ class Fio:
     def __init__(self, folder):
         self.folder = Path(folder)
 
-    def start(self, *sections, args=(), **options):
+    def start(self, *sections, args=(), preload=(), **options):
         stem = self.folder / f"run{next(_numbers)}"
         report = options.pop("stream_report", stem.with_suffix(".report.json"))
         text = section("global", ioengine=paths.ENGINE, stream_report=report)
@@ -110,7 +110,8 @@ class Fio:
         stem.with_suffix(".fio").write_text(text + "".join(sections), errors="surrogateescape")
         command = [paths.FIO, "--output-format=json", *args, stem.with_suffix(".fio")]
         with stem.with_suffix(".out").open("w") as out, stem.with_suffix(".err").open("w") as err:
-            process = spawn(command, stdout=out, stderr=err, cwd=self.folder, env=environment())
+            env = environment(*preload)
+            process = spawn(command, stdout=out, stderr=err, cwd=self.folder, env=env)
         return Run(process, stem)
 
     def run(self, *sections, **options):

@@ -12,6 +12,7 @@ ENGINE = BUILD / "fio-streammix.so"
 TARGET = BUILD / "bin/streammix_tgt"
 CLI = BUILD / "bin/streammix"
 DESCRIBE = BUILD / "bin/streammix_describe"
+SLOW_EXIT = BUILD / "slow_exit.so"
 
 SPDK = BUILD / "spdk"
 STOCK_TARGET = SPDK / "build/bin/nvmf_tgt"
