@@ -140,6 +140,7 @@ struct fio_option engine_option_table[] = {
 	       .maxval = UINT16_MAX),
 	SWITCH("nvmf_header_digest", header_digest, "TCP header digests"),
 	SWITCH("nvmf_data_digest", data_digest, "TCP data digests"),
+	SWITCH("nvmf_copy_reads", copy_reads, "TCP: copy even large reads that nothing checks"),
 	TEXT("nvmf_tls_key", tls_key, "A file with the TLS pre-shared key"),
 	TEXT("nvmf_dhchap_key", dhchap_key, "A file with the host's DH-HMAC-CHAP key"),
 	TEXT("nvmf_dhchap_ctrlr_key", dhchap_ctrlr_key,

@@ -46,7 +46,7 @@ struct engine_options {
 	char *target, *config;
 	char *io_timeout, *connect_timeout, *keep_alive, *reconnect;
 	char *hostnqn, *tls_key, *dhchap_key, *dhchap_ctrlr_key;
-	unsigned queue_pairs, queue_size, header_digest, data_digest, rdma_tos;
+	unsigned queue_pairs, queue_size, header_digest, data_digest, copy_reads, rdma_tos;
 	char *sock_impl, *zero_copy, *memory, *hugepages;
 
 	struct stock_options stock;

@@ -123,6 +123,7 @@ static int add_job(struct group *group, const struct job *job)
 	group->jobs++;
 	group->runtime_s = fmax(group->runtime_s, runtime_s(job));
 	group->connections += job->queue.connections;
+	group->drops_reads |= job->queue.drops_reads;
 	group->asked_qd += depth;
 	group->wire_qd += min(depth, job->queue.wire_depth);
 	for (unsigned i = 0; fio_option_is_set(o, percentile_list) && i < FIO_IO_U_LIST_MAX_LEN &&

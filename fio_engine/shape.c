@@ -70,11 +70,13 @@ static void shape_for_timeline(struct job *job)
 static void describe_queue(struct job *job)
 {
 	struct thread_data *td = job->td;
+	const struct engine_options *options = td->eo;
 	struct queue *queue = &job->queue;
 
 	queue->depth = td->o.iodepth;
 	queue->mix = job->section->mix;
 	queue->reads = td_read(td);
+	queue->may_drop_reads = td_read(td) && td->o.verify == VERIFY_NONE && !options->copy_reads;
 	queue->writes = td_write(td);
 	queue->trims = td_trim(td);
 	queue->largest_io = max(td->o.max_bs[DDIR_READ], td->o.max_bs[DDIR_WRITE]);

@@ -55,6 +55,7 @@ struct queue {
 	const struct mix *mix; /* what to expect */
 	uint64_t largest_io;   /* read or write */
 	bool reads, writes, trims;
+	bool may_drop_reads;	  /* their data need not even be copied out of the kernel */
 	const volatile int *stop; /* nonzero: do not wait for a connection */
 
 	/* Finished requests, until the job takes them. The job provides room for `depth`. */
@@ -64,6 +65,7 @@ struct queue {
 	/* Set by the backend. The job frees `outages`. */
 	unsigned connections;
 	unsigned wire_depth; /* requests that the target's queues let through */
+	bool drops_reads;
 	struct outage *outages;
 	unsigned outage_count;
 	void *state;

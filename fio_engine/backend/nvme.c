@@ -9,15 +9,11 @@
 #include <spdk/util.h>
 
 #include "backend/clock.h"
+#include "backend/nvme_batch.h"
 #include "backend/nvme_env.h"
 #include "backend/nvme_link.h"
 #include "backend/nvme_socket.h"
 #include "backend/nvme_volume.h"
-
-#define LARGEST_BATCH 32    /* SPDK sends no more writes than this in one system call */
-#define SEGMENT_BYTES 65000 /* the most that the kernel takes down its stack as one packet */
-#define PDU_HEADER_BYTES 80
-#define SMALL_IO_BYTES 8192
 
 /* A request's state here, by its tag. */
 struct transfer {
@@ -195,8 +191,11 @@ static void poll_link(struct link *link, unsigned batch)
 	for (unsigned i = 0; i < link->connection_count; i++) {
 		struct connection *connection = &link->connections[i];
 
-		if (connection->outstanding &&
-		    spdk_nvme_qpair_process_completions(connection->qpair, batch) < 0)
+		if (!connection->outstanding)
+			continue;
+		if (link->drops_reads)
+			nvme_socket_drop(connection->sink, link->queue->largest_io);
+		if (spdk_nvme_qpair_process_completions(connection->qpair, batch) < 0)
 			link->is_broken = true;
 	}
 	if (spdk_unlikely(link->is_broken)) {
@@ -231,42 +230,16 @@ static void nvme_give_up(struct queue *queue, unsigned volume, uint64_t waited_n
 	settle(queue, link);
 }
 
-/* The mean on the wire, if that is small enough for several to share a packet; else 0. */
-static unsigned small_pdu_bytes(const struct mix *mix)
-{
-	double mean = 0;
-
-	for (unsigned i = 0; i < mix->count; i++)
-		if (mix->streams[i].op != STREAM_TRIM)
-			mean += mix->streams[i].share * mix->streams[i].size;
-	return mean <= SMALL_IO_BYTES ? (unsigned)(mean + PDU_HEADER_BYTES) : 0;
-}
-
-/*
- * Half the depth, so that the target works on one half while we replace the other; and whole
- * packets, as one I/O too many costs a second trip through the network stack.
- */
-static unsigned choose_batch(unsigned depth, unsigned pdu_bytes)
-{
-	unsigned batch = spdk_min(spdk_max(depth / 2, 1), LARGEST_BATCH);
-	unsigned per_packet = pdu_bytes ? SEGMENT_BYTES / pdu_bytes : 0;
-
-	return per_packet && batch > per_packet ? batch - batch % per_packet : batch;
-}
-
 static int nvme_start(struct queue *queue, struct cause *cause)
 {
 	struct nvme_queue *state = queue->state = calloc(1, sizeof(*state));
-	unsigned pdu_bytes = small_pdu_bytes(queue->mix);
 	uint64_t wire_depth = 0;
 
 	if (!state || !(state->links = calloc(queue->volume_count, sizeof(*state->links))) ||
 	    !(state->transfers = calloc(queue->depth, sizeof(*state->transfers))) ||
 	    !(state->ranges = spdk_dma_zmalloc(queue->depth * sizeof(*state->ranges), 4096, NULL)))
 		return cause_set(cause, -ENOMEM, "out of memory; raise nvmf_memory");
-	state->batch = choose_batch(queue->depth, pdu_bytes);
-	nvme_socket_receive_at_once(queue->reads ? state->batch * pdu_bytes / queue->volume_count
-						 : 0);
+	state->batch = batch_completions(queue);
 	for (unsigned i = 0; i < queue->volume_count; i++) {
 		struct link *link = &state->links[i];
 		int error = link_start(link, queue, &queue->volumes[i], cause);
@@ -276,6 +249,7 @@ static int nvme_start(struct queue *queue, struct cause *cause)
 			return error;
 		}
 		queue->connections += link->connection_count;
+		queue->drops_reads |= link->drops_reads;
 		wire_depth += link->wire_depth;
 	}
 	queue->wire_depth = spdk_min(wire_depth, queue->depth);

@@ -3,7 +3,9 @@
 #include <spdk/util.h>
 
 #include "backend/clock.h"
+#include "backend/nvme_batch.h"
 #include "backend/nvme_env.h"
+#include "backend/nvme_socket.h"
 
 #define RETRY_PERIOD_NS (100 * MILLISECOND)
 
@@ -114,6 +116,10 @@ static int connect_link(struct link *link, const struct deadline *deadline, stru
 		spdk_max(1, link->connection_count * usable_entries(link, opts.io_queue_size) /
 					    mean_commands(link) +
 				    1e-6);
+	if (link->drops_reads)
+		nvme_socket_receive_headers();
+	else
+		nvme_socket_receive_at_once(batch_receive_bytes(link->queue));
 	for (unsigned i = 0; i < link->connection_count && !error; i++)
 		do
 			error = connect_queue_pair(&link->connections[i], &opts, deadline, cause);
@@ -172,15 +178,20 @@ int link_start(struct link *link, struct queue *queue, struct volume *volume, st
 	link->queue = queue;
 	link->volume = volume;
 	link->block_shift = __builtin_ctz(volume->block_size);
+	link->drops_reads = queue->may_drop_reads && batch_gains_by_dropping(queue) &&
+			    nvme_socket_can_drop(&volume->address);
 	link->connections = calloc(options->queue_pairs, sizeof(*link->connections));
 	if (!link->connections)
 		return cause_set(cause, -ENOMEM, "out of memory");
 	link->connection_count = options->queue_pairs;
 	for (unsigned i = 0; i < link->connection_count; i++) {
 		link->connections[i].link = link;
-		if (sink_size(link))
-			link->connections[i].sink =
-				aligned_alloc(4096, SPDK_ALIGN_CEIL(sink_size(link), 4096));
+		if (!sink_size(link))
+			continue;
+		link->connections[i].sink =
+			aligned_alloc(4096, SPDK_ALIGN_CEIL(sink_size(link), 4096));
+		if (!link->connections[i].sink)
+			return cause_set(cause, -ENOMEM, "out of memory");
 	}
 	return connect_link(link, &deadline, cause);
 }
@@ -190,6 +201,7 @@ void link_stop(struct link *link)
 	if (link->down_since_ns)
 		link_end_outage(link);
 	disconnect_link(link);
+	nvme_socket_drop(NULL, 0);
 	for (unsigned i = 0; i < link->connection_count; i++)
 		free(link->connections[i].sink);
 	free(link->connections);

@@ -24,6 +24,7 @@ struct link {
 	struct connection *connections;
 	unsigned connection_count, next_connection;
 	unsigned wire_depth;
+	bool drops_reads; /* what is meant for a sink stays in the kernel */
 
 	bool is_broken;		/* a completion said so; link_drop() is yet to follow */
 	int error;		/* nonzero once it is down for good */

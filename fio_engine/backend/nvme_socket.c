@@ -1,22 +1,75 @@
 #include "backend/nvme_socket.h"
 
 #include <spdk/sock.h>
+#include <spdk/util.h>
 
 #include "backend/bdev_config.h"
 
-static __thread int receive_bytes;
+#define SMALLEST_BUFFER 1024 /* that SPDK takes; it reads anything as large straight into place */
+
+static __thread struct {
+	int buffer_bytes;
+	bool takes_headers;
+	uintptr_t sink;
+	size_t sink_size;
+} receiving;
 
 void nvme_socket_receive_at_once(unsigned bytes)
 {
-	receive_bytes = (int)bytes;
+	receiving.buffer_bytes = (int)bytes;
+	receiving.takes_headers = false;
 }
 
-/* SPDK's initiator has no option for the size of its receive buffer: the linker sends it here. */
+bool nvme_socket_can_drop(const struct address *address)
+{
+	return address->kind == ADDRESS_TCP && !address->link.data_digest &&
+	       !address->link.tls_key && strcmp(spdk_sock_get_default_impl(), "posix") == 0;
+}
+
+void nvme_socket_receive_headers(void)
+{
+	receiving.takes_headers = true;
+}
+
+void nvme_socket_drop(const void *sink, size_t size)
+{
+	receiving.sink = (uintptr_t)sink;
+	receiving.sink_size = size;
+}
+
+/* SPDK's initiator has no options for these things: the linker sends its calls here. */
 typeof(spdk_sock_set_recvbuf) __real_spdk_sock_set_recvbuf, __wrap_spdk_sock_set_recvbuf;
+typeof(spdk_sock_recv) __real_spdk_sock_recv, __wrap_spdk_sock_recv;
+typeof(readv) __real_readv, __wrap_readv;
 
 int __wrap_spdk_sock_set_recvbuf(struct spdk_sock *sock, int size)
 {
-	return __real_spdk_sock_set_recvbuf(sock, size > receive_bytes ? size : receive_bytes);
+	size = receiving.takes_headers ? SMALLEST_BUFFER : spdk_max(size, receiving.buffer_bytes);
+	return __real_spdk_sock_set_recvbuf(sock, size);
+}
+
+/*
+ * SPDK ends a poll where its buffer runs out in the middle of a PDU, though the kernel may have
+ * the rest. That would cut batches short, and each batch costs a send.
+ */
+ssize_t __wrap_spdk_sock_recv(struct spdk_sock *sock, void *buffer, size_t size)
+{
+	ssize_t first = __real_spdk_sock_recv(sock, buffer, size);
+
+	if (first <= 0 || (size_t)first == size)
+		return first;
+
+	/* After an error the socket is closed, which the next call finds. */
+	ssize_t rest = __real_spdk_sock_recv(sock, (char *)buffer + first, size - first);
+
+	return first + spdk_max(rest, 0);
+}
+
+ssize_t __wrap_readv(int fd, const struct iovec *pieces, int count)
+{
+	if (count == 1 && (uintptr_t)pieces->iov_base - receiving.sink < receiving.sink_size)
+		return recv(fd, pieces->iov_base, pieces->iov_len, MSG_TRUNC);
+	return __real_readv(fd, pieces, count);
 }
 
 int nvme_socket_configure(const struct nvme_env *env, struct cause *cause)

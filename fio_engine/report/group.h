@@ -36,7 +36,7 @@ struct group {
 	double runtime_s;
 	unsigned jobs, asked_qd, wire_qd, connections;
 	const char *error; /* the first fault that ended a job, or NULL */
-	bool interrupted;
+	bool interrupted, drops_reads;
 	struct percentiles percentiles;
 
 	struct tally total; /* of the streams */

@@ -177,6 +177,7 @@ static int write_group(writer *json, const struct group *group)
 	spdk_json_write_named_uint32(json, "connections", group->connections);
 	spdk_json_write_named_uint32(json, "asked_qd", group->asked_qd);
 	spdk_json_write_named_uint32(json, "wire_qd", group->wire_qd);
+	spdk_json_write_named_bool(json, "reads_copied", !group->drops_reads);
 	write_outages(json, group);
 	write_streams(json, group, group->streams, &group->total, group->runtime_s);
 	write_volumes(json, group);

@@ -74,6 +74,9 @@ static void put_remarks(FILE *file, const struct group *group)
 		fprintf(file, "  besides: %" PRIu64 " reads to verify\n", group->verify.ios);
 	if (group->flushes.ios)
 		fprintf(file, "  besides: %" PRIu64 " flushes\n", group->flushes.ios);
+	if (group->drops_reads)
+		fprintf(file, "  reads: their data was received, but not copied out of the kernel "
+			      "(nvmf_copy_reads)\n");
 	for (unsigned i = 0; i < group->outage_count; i++)
 		fprintf(file, "  outage: %s, for %.1f s from %.1f s\n", group->outages[i].target,
 			group->outages[i].seconds, group->outages[i].start_s);

@@ -17,6 +17,7 @@ from streammix import mixes
 RETAIL = paths.TEMPLATES / "workloads/retail-web.mix"
 RETAIL_DEPTH = 36
 PERF, BEST_PERF, BEST_PLUGIN = "perf, defaults", "perf, best", "plugins, best"
+COPYING = "copying"
 VETH = Setting(veth=True)
 
 
@@ -43,10 +44,18 @@ def untuned(pattern):
     return Row(f"no-mix-{pattern}-qd32", contenders, goals)
 
 
+def copying(engine):
+    """With all the work that the peers do for a large read."""
+    return Engine(engine.options | {"nvmf_copy_reads": 1})
+
+
 def against_best_perf(name, work, ratio, setting):
     ours = Engine(work.mix | {"iodepth": work.depth * setting.subsystems})
-    contenders = {"ours": ours, BEST_PERF: perf_candidates(work)}
-    return Row(name, contenders, [Goal(BEST_PERF, ratio)], setting)
+    contenders = {"ours": ours, BEST_PERF: perf_candidates(work), COPYING: copying(ours)}
+    goals = [Goal(BEST_PERF, ratio)]
+    if work.pattern == "read":
+        goals.append(Goal(BEST_PERF, None, ours=COPYING))
+    return Row(name, contenders, goals, setting)
 
 
 def latency(name, setting):
@@ -91,8 +100,10 @@ def retail(streams):
             *plugin_candidates(flows, parts=(1,), flow_sleep=10),
         ],
         spread: Engine(ours | {"nvmf_queue_pairs": len(streams)}),
+        COPYING: copying(Engine(ours)),
     }
     goals = [Goal(single, 1), Goal(tied, 5), Goal(tied, 5, ours=spread)]
+    goals += [Goal(peer, None, ours=COPYING) for peer in (single, tied)]
     return Row("retail-web", contenders, goals)
 
 

@@ -28,6 +28,7 @@ def dry_run(call):
 def test_run_defaults_to_t1q32_for_30_s(dry_run):
     lines = dry_run("run", "retail-web")
     assert {"numjobs=1", "iodepth=32", "runtime=30s", "stream_round=up"} <= set(lines)
+    assert "nvmf_copy_reads=1" in lines
     assert lines[-1] == "# 1 result from 1 run of fio; time: 31 s"
 
 

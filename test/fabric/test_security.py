@@ -111,7 +111,9 @@ def test_tls(fio, fabric, make_key, tmp_path):
     with Relay(namespace.subsystem) as relay:
         assert_in_place(run_verified(fio, nvmf_target=relay.uri(), **job), namespace.file)
     assert [one.first_bytes[:2] for one in relay.connections] == [TLS_HANDSHAKE] * 2
-    fio.run(args=["--debug=all"], nvmf_target=namespace.uri, **job, **SHORT)
+    reads = SHORT | {"stream_mix": "128k:read:1"}
+    run = fio.run(args=["--debug=all"], nvmf_target=namespace.uri, **job, **reads)
+    assert run.group["reads_copied"]
     assert_no_trace_of(tmp_path, key)
 
 

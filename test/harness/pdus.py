@@ -77,6 +77,7 @@ class Connection:
     header_digest: bool = False
     data_digest: bool = False
     first_bytes: bytes = b""  # from the host
+    answer_bytes: int = 0  # passed on to the host
     commands: list = field(default_factory=list)
     outstanding: dict = field(default_factory=dict)
 

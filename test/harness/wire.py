@@ -7,6 +7,7 @@ relay.commands
 
 import contextlib
 import socket
+import sys
 import threading
 import time
 
@@ -16,13 +17,17 @@ CHUNK = 1 << 20
 
 
 class Relay:
-    """`delay` holds every answer back for that many seconds, so that queues fill."""
+    """`delay` holds every answer back for that many seconds, so that queues fill.
 
-    def __init__(self, subsystem, block_size=512, keep_data=False, delay=0):
+    Of what the target sends on a connection, nothing beyond `most_answer_bytes` is passed on.
+    """
+
+    def __init__(self, subsystem, block_size=512, keep_data=False, delay=0, most_answer_bytes=None):
         self.subsystem = subsystem
         self.block_size = block_size
         self.keep_data = keep_data
         self.delay = delay
+        self.most_answer_bytes = most_answer_bytes or sys.maxsize
         self.connections = []
         family = socket.AF_INET6 if ":" in subsystem.host else socket.AF_INET
         self._listener = socket.create_server((subsystem.host, 0), family=family, backlog=1024)
@@ -106,6 +111,9 @@ class Relay:
                     time.sleep(self.delay)
                 self._flowing.wait()
                 splitter.feed(chunk, time.monotonic())
+                if not from_host:
+                    chunk = chunk[: self.most_answer_bytes - connection.answer_bytes]
+                    connection.answer_bytes += len(chunk)
                 sink.sendall(chunk)
         hang_up(source, sink)
 

@@ -43,10 +43,11 @@ def run(args: argparse.Namespace) -> int:
         profiles.check(config, profile)
         changes["target"] = profiles.target_keys(config, profile)
 
-    rounding = {"stream_round": "up"} if block_size else {}
+    # The script's figures get compared with the stock plugin's and the kernel initiator's.
+    options = {"nvmf_copy_reads": "1"} | ({"stream_round": "up"} if block_size else {})
     own_fio = str(native.fio().resolve())
     fios = {name: one.fio_bin or own_fio for name, one in config.initiators.items()}
-    kit = folders.Kit(mix_text, rounding | config.section.set, fios)
+    kit = folders.Kit(mix_text, options | config.section.set, fios)
     folder = args.out.resolve()
     try:
         folders.check(folder, config.path)

@@ -70,6 +70,8 @@ class JobWriter:
             "group_reporting": None,
             # Another round must not write the same data to the same places.
             "randrepeat": "0",
+            # Results get compared across transports and initiators, and with published ones.
+            "nvmf_copy_reads": "1",
         }
         if not initiator.polls:
             options["allow_file_create"] = "0"
