@@ -17,3 +17,12 @@ def test_verified_data(fio, fabric):
     run = run_verified(fio, nvmf_target=namespace.uri)
     assert_in_place(run, namespace.file)
     assert namespace.counters()["bytes_read"] == run.job["read"]["io_bytes"]
+
+
+@over("roce-spdk", "iwarp-spdk")
+def test_verified_data_on_a_slow_link(fio, fabric):
+    """The target reuses its buffers while what it sent from them is still on its way."""
+    namespace = fabric.export()
+    with fabric.link.delayed(5):
+        run = run_verified(fio, nvmf_target=namespace.uri)
+    assert_in_place(run, namespace.file)

@@ -54,6 +54,16 @@ class Link:
             ip("rule del pref 1")
 
     @contextmanager
+    def delayed(self, milliseconds):
+        """Hold every packet from the target for so long."""
+        where = ("dev", self.target.device, "root")
+        guest.run("tc", "qdisc", "add", *where, "netem", "delay", f"{milliseconds}ms")
+        try:
+            yield
+        finally:
+            guest.run("tc", "qdisc", "del", *where)
+
+    @contextmanager
     def counting(self, match):
         """Yields a function that counts the packets to the target that `tc u32` matches."""
         where = ("dev", self.target.device, "ingress")
