@@ -11,7 +11,7 @@ set -euo pipefail
 . "$(dirname "$0")/lib.sh"
 
 export PATH=$PATH:/usr/sbin:/sbin
-kernel=$1 work=$(realpath -m "$2") seconds=${VM_SECONDS:-1200}
+kernel=$1 work=$(realpath -m "$2") seconds=${VM_SECONDS:-1800}
 shift 2
 
 for program in qemu-system-x86_64 busybox modprobe; do
