@@ -79,12 +79,6 @@ class Command:
 
         return wait_until(is_met, what)
 
-    def wait_for_runs(self, count):
-        def runs():
-            return sum(len(cell["runs"]) for cell in self.saved()["cells"])
-
-        self.wait_for(lambda: runs() >= count, f"{count} runs")
-
     def children(self):
         pid = self.process.pid
         return [int(n) for n in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
@@ -122,12 +116,6 @@ class Cli:
     def write(self, name, text):
         (self.folder / name).write_text(text)
         return name
-
-
-def add_slow_bdev(target, delay_us):
-    base = target.add_bdev("null")
-    delays = {f"{k}_{way}_latency": delay_us for k in ("avg", "p99") for way in ("read", "write")}
-    return target.rpc("bdev_delay_create", base_bdev_name=base, name=f"slow-{base}", **delays)
 
 
 def is_alive(pid):

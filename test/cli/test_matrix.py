@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 
-from cli.driver import add_slow_bdev, is_alive
+from cli.driver import is_alive
 from harness import paths
 from harness.process import free_port, wait_until
 
@@ -76,7 +76,7 @@ def test_a_search_ranks_under_a_limit_and_its_winner_applies(streammix, target):
         rank = { by = "iops", latency = "p50", limit_us = 200_000 }
         test = [{ workload = "4k:randread:1", qd = 60, runtime = "1s" }]
     """
-    uri = target.add_subsystem(add_slow_bdev(target, 20_000)).uri()
+    uri = target.add_subsystem(target.add_slow_bdev(20_000)).uri()
     flags = ["--target", uri, "--rpc", target.socket]
     done = streammix("matrix", streammix.write("plan.toml", plan), *flags)
     assert [cell["points"][0]["wire_qd"] for cell in done.cells] == [4, 60, 15]

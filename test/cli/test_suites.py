@@ -8,7 +8,7 @@ from statistics import fmean
 
 import pytest
 
-from cli.driver import BRIEF, QUICK_SWEEP, READS, REPLAY, add_slow_bdev, needs_two_cpus, samples
+from cli.driver import BRIEF, QUICK_SWEEP, READS, REPLAY, needs_two_cpus, samples
 from harness import paths
 
 
@@ -24,7 +24,7 @@ def shares(cell):
 
 def test_a_sweep_finds_the_knee_where_arithmetic_puts_it(streammix, target):
     """40 ms an I/O and 1,000 IOPS at most: 25 IOPS for each outstanding I/O, up to 40 of them."""
-    slow = add_slow_bdev(target, 40_000)
+    slow = target.add_slow_bdev(40_000)
     target.rpc("bdev_set_qos_limit", name=slow, rw_ios_per_sec=1000)
     flags = ["--threads", "1", "--qd", "4,20,60,120", "--runtime", "400ms", "--ramp", "100ms"]
     flags += ["--target", target.add_subsystem(slow).uri(), "--rpc", target.socket]

@@ -11,7 +11,6 @@ FIO = BUILD / "fio"
 ENGINE = BUILD / "fio-streammix.so"
 TARGET = BUILD / "bin/streammix_tgt"
 CLI = BUILD / "bin/streammix"
-DESCRIBE = BUILD / "bin/streammix_describe"
 SLOW_EXIT = BUILD / "slow_exit.so"
 
 SPDK = BUILD / "spdk"
