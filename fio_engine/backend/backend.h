@@ -134,11 +134,11 @@ struct backend {
 	/* Cannot fail: a request that cannot be sent is finished with an error. */
 	void (*submit)(struct queue *queue, struct request *request);
 
-	/* Send what was submitted and collect what has finished. May sleep up to `patience_ns`. */
-	void (*poll)(struct queue *queue, uint64_t patience_ns);
+	/* Send what was submitted and collect what has finished. May sleep up to `max_wait_ns`. */
+	void (*poll)(struct queue *queue, uint64_t max_wait_ns);
 
 	/*
-	 * A request has waited `waited_ns` in vain: finish it, and others that share its fate, with
+	 * A request has waited `waited_ns` in vain: finish it, and others on its connection, with
 	 * ETIMEDOUT, or send them again on another connection. Wait for one only if `may_wait`.
 	 */
 	void (*give_up)(struct queue *queue, const struct request *late, uint64_t waited_ns,

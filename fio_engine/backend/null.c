@@ -28,10 +28,10 @@ static void null_stop(struct queue *queue)
 	(void)queue;
 }
 
-static void null_poll(struct queue *queue, uint64_t patience_ns)
+static void null_poll(struct queue *queue, uint64_t max_wait_ns)
 {
 	(void)queue;
-	(void)patience_ns;
+	(void)max_wait_ns;
 }
 
 /* No give_up: nothing is ever outstanding after a poll. */

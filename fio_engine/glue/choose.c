@@ -76,7 +76,7 @@ static bool await_next(struct worker *worker, struct source_io *next, struct io 
 		if (answer == SOURCE_END) {
 			worker->chooser.has_ended = true;
 			if (job->source->fault)
-				fault_end_job(worker, BLAME_INPUT, EIO, job->source->fault);
+				fault_end_job(worker, ERROR_KIND_INPUT, EIO, job->source->fault);
 			steer_end(worker->td);
 			return false;
 		}

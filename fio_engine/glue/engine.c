@@ -20,9 +20,10 @@ static int alloc_buffers(struct thread_data *td, size_t size)
 		return 0;
 	worker->failed_to_start = true;
 	if (interrupted)
-		fault_end_job(worker, BLAME_INPUT, ECANCELED, "interrupted before the first I/O");
+		fault_end_job(worker, ERROR_KIND_INPUT, ECANCELED,
+			      "interrupted before the first I/O");
 	else
-		fault_end_job(worker, BLAME_INPUT, ENOMEM,
+		fault_end_job(worker, ERROR_KIND_INPUT, ENOMEM,
 			      "out of memory for buffers; lower iodepth, or raise nvmf_memory");
 	return 1;
 }
@@ -43,7 +44,7 @@ static int check_planned(struct thread_data *td)
 {
 	if (td->io_ops_data && td->o.create_serialize)
 		return 0;
-	say_error(BLAME_INPUT, EINVAL, NO_CREATE_SERIALIZE);
+	say_error(ERROR_KIND_INPUT, EINVAL, NO_CREATE_SERIALIZE);
 	return EINVAL;
 }
 

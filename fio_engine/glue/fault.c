@@ -4,9 +4,9 @@
 #include "glue/steer.h"
 #include "job/message.h"
 
-void fault_end_job(struct worker *worker, enum blame blame, int error, const char *text)
+void fault_end_job(struct worker *worker, enum error_kind error_kind, int error, const char *text)
 {
-	job_fail(worker->job, blame, error, text);
+	job_fail(worker->job, error_kind, error, text);
 	steer_error(worker->td, error);
 	steer_end(worker->td);
 }
@@ -27,7 +27,7 @@ void fault_retire(struct worker *worker, const struct io *io)
 
 	job_describe_failure(worker->job, io, &cause);
 	if (!may_go_on(td, io_u, io->request.error))
-		fault_end_job(worker, BLAME_IO, io->request.error, cause.text);
+		fault_end_job(worker, ERROR_KIND_IO, io->request.error, cause.text);
 	else if (!td->total_err_count ||
 		 (fio_option_is_set(&td->o, error_dump) && td->o.error_dump))
 		say_warning("%s; going on, as continue_on_error asks", cause.text);

@@ -4,7 +4,7 @@
 
 #include "glue/worker.h"
 
-void fault_end_job(struct worker *worker, enum blame blame, int error, const char *text);
+void fault_end_job(struct worker *worker, enum error_kind error_kind, int error, const char *text);
 
 /* Takes a failed I/O from fio, and ends the job unless it may go on. */
 void fault_retire(struct worker *worker, const struct io *io);

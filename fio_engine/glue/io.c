@@ -37,25 +37,25 @@ int io_start(struct worker *worker, struct cause *cause)
 {
 	struct thread_options *o = &worker->td->o;
 
-	worker->traffic.batch = o->iodepth_batch;
-	worker->traffic.yield_after_ns = YIELD_AFTER_NS;
-	worker->traffic.events = calloc(o->iodepth, sizeof(struct io *));
+	worker->io_path.batch = o->iodepth_batch;
+	worker->io_path.yield_after_ns = YIELD_AFTER_NS;
+	worker->io_path.events = calloc(o->iodepth, sizeof(struct io *));
 	set_clock(&worker->clock);
 	/* The kernel would add 50 us to each nap. */
 	prctl(PR_SET_TIMERSLACK, 1UL);
-	return worker->traffic.events ? 0 : cause_set(cause, -ENOMEM, "out of memory");
+	return worker->io_path.events ? 0 : cause_set(cause, -ENOMEM, "out of memory");
 }
 
 void io_share_cores(struct worker *worker, int jobs, int cores)
 {
-	worker->traffic.has_neighbours = jobs > 1;
+	worker->io_path.has_neighbours = jobs > 1;
 	if (jobs > cores)
-		worker->traffic.yield_after_ns = 0;
+		worker->io_path.yield_after_ns = 0;
 }
 
 void io_stop(struct worker *worker)
 {
-	free(worker->traffic.events);
+	free(worker->io_path.events);
 }
 
 void io_begin(struct worker *worker)
@@ -105,7 +105,7 @@ enum fio_q_status io_queue(struct thread_data *td, struct io_u *io_u)
 	request->unwanted = request->op == REQUEST_READ && td->o.verify == VERIFY_NONE;
 	flight_add(flight, io);
 	if ((td->o.refill_buffers || td->o.verify != VERIFY_NONE) && request->op == REQUEST_WRITE &&
-	    (worker->traffic.refilled_bytes += request->length) >= FULL_BATCH_BYTES)
+	    (worker->io_path.refilled_bytes += request->length) >= FULL_BATCH_BYTES)
 		steer_batch(td, 1);
 	return FIO_Q_QUEUED;
 }
@@ -130,8 +130,8 @@ int io_commit(struct thread_data *td)
 	}
 	io_u_mark_submit(td, count);
 	steer_last_issue(td, &worker->clock.fios);
-	steer_batch(td, worker->traffic.batch);
-	worker->traffic.refilled_bytes = 0;
+	steer_batch(td, worker->io_path.batch);
+	worker->io_path.refilled_bytes = 0;
 	return 0;
 }
 
@@ -161,7 +161,7 @@ static void poll_until(struct worker *worker, unsigned least)
 	struct flight *flight = &job->flight;
 	/* A poll of the kernel's files naps. */
 	bool times_each_poll =
-		job->is_paced || flight->backend->has_files || !worker->traffic.yield_after_ns;
+		job->is_paced || flight->backend->has_files || !worker->io_path.yield_after_ns;
 	uint64_t since_ns = 0;
 
 	for (unsigned polls = 1; flight->queue.done_count < least; polls++) {
@@ -173,7 +173,7 @@ static void poll_until(struct worker *worker, unsigned least)
 		demand_hold(&job->demand, now_ns);
 		job_follow(job, now_ns);
 		since_ns = since_ns ?: now_ns;
-		if (now_ns - since_ns >= worker->traffic.yield_after_ns)
+		if (now_ns - since_ns >= worker->io_path.yield_after_ns)
 			sched_yield();
 	}
 }
@@ -182,7 +182,7 @@ static void poll_until(struct worker *worker, unsigned least)
 static uint64_t latency_of(const struct worker *worker, const struct io_u *io_u)
 {
 	uint64_t start_ns = timespec_ns(&io_u->start_time);
-	uint64_t end_ns = timespec_ns(&worker->traffic.reaped);
+	uint64_t end_ns = timespec_ns(&worker->io_path.reaped);
 
 	return end_ns > start_ns ? end_ns - start_ns : 0;
 }
@@ -191,7 +191,7 @@ static uint64_t latency_of(const struct worker *worker, const struct io_u *io_u)
 static unsigned take_done(struct worker *worker, unsigned most)
 {
 	struct job *job = worker->job;
-	struct io **ios = worker->traffic.events;
+	struct io **ios = worker->io_path.events;
 	unsigned taken = job_take(job, worker->clock.now_ns, ios, most), events = 0;
 
 	for (unsigned i = 0; i < taken; i++) {
@@ -217,11 +217,11 @@ int io_reap(struct thread_data *td, unsigned least, unsigned most, const struct 
 
 	(void)limit; /* fio gives one only with a `least` of 0, and it is 0 */
 	if (!least && !flight->unsent_count && !flight->queue.done_count)
-		flight_poll(flight, worker->traffic.patience_ns);
+		flight_poll(flight, worker->io_path.max_wait_ns);
 	td_io_commit(td);
 	poll_until(worker, min(least, flight_outstanding(flight)));
 	watched_now(worker);
-	worker->traffic.reaped = worker->clock.fios;
+	worker->io_path.reaped = worker->clock.fios;
 	return (int)take_done(worker, most);
 }
 
@@ -237,7 +237,7 @@ static void accept_seed(const struct thread_data *td, struct io_u *io_u)
 struct io_u *io_event(struct thread_data *td, int index)
 {
 	struct worker *worker = td->io_ops_data;
-	struct io *io = worker->traffic.events[index];
+	struct io *io = worker->io_path.events[index];
 	struct io_u *io_u = io_u_of(worker, io);
 
 	io_follow_epoch(worker);
@@ -251,7 +251,7 @@ bool io_wait(struct worker *worker, uint64_t until_ns, bool is_full)
 {
 	struct thread_data *td = worker->td;
 	struct job *job = worker->job;
-	struct traffic *traffic = &worker->traffic;
+	struct io_path *io_path = &worker->io_path;
 	uint64_t now_ns = watched_now(worker);
 	uint64_t left_ns = min(until_ns > now_ns ? until_ns - now_ns : 0, LONGEST_NAP_NS);
 	/* Waking takes a while. */
@@ -260,22 +260,22 @@ bool io_wait(struct worker *worker, uint64_t until_ns, bool is_full)
 	if (!is_full)
 		demand_release(&job->demand);
 	if (flight_outstanding(&job->flight)) {
-		traffic->patience_ns = is_full && job->is_paced ? 0 : nap_ns;
+		io_path->max_wait_ns = is_full && job->is_paced ? 0 : nap_ns;
 
 		bool is_in_vain = !io_u_queued_complete(td, 0);
 
-		traffic->patience_ns = 0;
+		io_path->max_wait_ns = 0;
 		if (is_in_vain && is_full)
 			demand_hold(&job->demand, now_ns);
-		if (is_in_vain && now_ns >= job->progress_ns + traffic->yield_after_ns)
+		if (is_in_vain && now_ns >= job->progress_ns + io_path->yield_after_ns)
 			sched_yield();
 	} else if (nap_ns) {
 		sleep_ns(nap_ns);
-	} else if (traffic->has_neighbours) {
+	} else if (io_path->has_neighbours) {
 		/* Not otherwise: any other thread would keep the core for milliseconds. */
 		sched_yield();
 	}
-	steer_chores(td);
+	steer_housekeeping(td);
 	io_follow_epoch(worker);
 	return !td->terminate && !td->error;
 }

@@ -30,9 +30,9 @@ static inline void io_follow_epoch(struct worker *worker)
 }
 
 /*
- * For ->prep, which runs before fio starts an I/O's clock: reap completions and do fio's chores
- * for a moment, but not beyond `until_ns`. `is_full`: it waits for room. False if the job
- * has to end.
+ * For ->prep, which runs before fio starts an I/O's clock: reap completions and do fio's
+ * housekeeping for a moment, but not beyond `until_ns`. `is_full`: it waits for room. False if the
+ * job has to end.
  */
 bool io_wait(struct worker *worker, uint64_t until_ns, bool is_full);
 

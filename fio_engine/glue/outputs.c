@@ -126,7 +126,7 @@ int outputs_open_messages(struct worker *worker, struct cause *cause)
 
 static int check_paths(const struct worker *worker, struct cause *cause)
 {
-	const char *report = worker->job->wishes.report_path;
+	const char *report = worker->job->reporting.report_path;
 	struct named_path outputs[OUTPUT_COUNT];
 	int error = 0;
 
@@ -142,21 +142,21 @@ int outputs_read(struct worker *worker, struct cause *cause)
 {
 	struct thread_options *o = &worker->td->o;
 	const struct engine_options *options = worker->td->eo;
-	struct wishes *wishes = &worker->job->wishes;
+	struct reporting *reporting = &worker->job->reporting;
 
 	for (unsigned i = 0; fio_option_is_set(o, percentile_list) && i < FIO_IO_U_LIST_MAX_LEN &&
 			     o->percentile_list[i].u.f;
 	     i++)
-		percentiles_add(&wishes->percentiles, o->percentile_list[i].u.f);
-	wishes->report_path = options->report ? strdup(options->report) : NULL;
-	wishes->log_path = options->log ? strdup(options->log) : NULL;
-	wishes->reports_intervals = options->report_intervals;
-	wishes->has_no_figures = !o->stats;
-	wishes->interval_ns = options->log ? SECOND : 0;
-	if (option_duration(&wishes->interval_ns, "stream_interval", options->interval, false,
+		percentiles_add(&reporting->percentiles, o->percentile_list[i].u.f);
+	reporting->report_path = options->report ? strdup(options->report) : NULL;
+	reporting->log_path = options->log ? strdup(options->log) : NULL;
+	reporting->reports_intervals = options->report_intervals;
+	reporting->has_no_figures = !o->stats;
+	reporting->interval_ns = options->log ? SECOND : 0;
+	if (option_duration(&reporting->interval_ns, "stream_interval", options->interval, false,
 			    cause))
 		return -EINVAL;
-	if (wishes->interval_ns && wishes->interval_ns < SHORTEST_INTERVAL_NS)
+	if (reporting->interval_ns && reporting->interval_ns < SHORTEST_INTERVAL_NS)
 		return cause_set(cause, -EINVAL, "stream_interval=%s: write 10ms or more",
 				 excerpt(options->interval).text);
 	return check_paths(worker, cause);

@@ -7,7 +7,7 @@
 /* For each job, before anything else is checked: the first stream_messages holds for all. */
 int outputs_open_messages(struct worker *worker, struct cause *cause);
 
-/* Checks the others, and sets the job's wishes. */
+/* Checks the others, and sets the job's `reporting`. */
 int outputs_read(struct worker *worker, struct cause *cause);
 
 #endif

@@ -33,7 +33,7 @@ static void enlist(struct plan *plan, struct thread_data *td)
 	job->section = &plan->sections[plan->section_count - 1];
 	job->rank = job->section->job_count++;
 	job->leader = is_in_group ? job[-1].leader : job;
-	job->wishes.reports_with_previous = is_in_group && td->o.group_reporting;
+	job->reporting.reports_with_previous = is_in_group && td->o.group_reporting;
 	job->flight.queue.stop = &interrupted;
 	worker->td = td;
 	worker->job = job;
@@ -174,7 +174,7 @@ static int fit_streams(struct worker *worker, struct cause *cause)
 	return worker->job->section->kind == WORKLOAD_PLAIN ? refuse_block_sizes(worker, cause) : 0;
 }
 
-static int blame(const struct plan *plan, unsigned index, int error, struct cause *cause)
+static int error_kind(const struct plan *plan, unsigned index, int error, struct cause *cause)
 {
 	if (error && plan->section_count > 1)
 		cause_prepend(cause, "job %s: ", excerpt(plan->jobs[index].name).text);
@@ -187,7 +187,7 @@ static int for_all(struct plan *plan, int (*action)(struct worker *, struct caus
 	int error = 0;
 
 	for (unsigned i = 0; i < plan->count && !error; i++)
-		error = blame(plan, i, action(&plan->workers[i], cause), cause);
+		error = error_kind(plan, i, action(&plan->workers[i], cause), cause);
 	return error;
 }
 
@@ -224,7 +224,7 @@ int plan_make(struct plan *plan, const struct ioengine_ops *ops, struct cause *c
 	if (!error && env.config_path)
 		error = bdev_config_load(&env.config, env.config_path, cause);
 	error = error ?: for_all(plan, find_targets, cause);
-	plan->blame = error ? BLAME_INPUT : BLAME_TARGET;
+	plan->error_kind = error ? ERROR_KIND_INPUT : ERROR_KIND_TARGET;
 	if (!error && env.command_bytes)
 		error = nvme_env_start(&env, cause);
 	for (unsigned i = 0; i < plan->count && !error; i++) {
@@ -234,7 +234,7 @@ int plan_make(struct plan *plan, const struct ioengine_ops *ops, struct cause *c
 	}
 	error = error ?: for_all(plan, open_targets, cause);
 	error = error ?: for_all(plan, join_targets, cause);
-	plan->blame = error ? plan->blame : BLAME_INPUT;
+	plan->error_kind = error ? plan->error_kind : ERROR_KIND_INPUT;
 	error = error ?: for_all(plan, fit_streams, cause);
 	error = error ?: results_plan(plan->jobs, plan->count, cause);
 	for (unsigned i = 0; error && i < plan->count; i++)
@@ -257,7 +257,7 @@ int plan_sources(struct plan *plan, struct cause *cause)
 		if (worker->job->section->kind == WORKLOAD_PLAIN)
 			error = refuse_offsets(worker, cause);
 		error = error ?: workload_place(worker, plan->workers, plan->count, cause);
-		if (!blame(plan, i, error, cause))
+		if (!error_kind(plan, i, error, cause))
 			worker->job->group->is_paced |= worker->job->source->is_paced;
 	}
 	return error;

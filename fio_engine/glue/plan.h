@@ -10,7 +10,7 @@ struct plan {
 	unsigned count;
 	struct section *sections;
 	unsigned section_count;
-	enum blame blame; /* for an error at the present stage */
+	enum error_kind error_kind; /* for an error at the present stage */
 };
 
 /* On fio's main thread, for every job whose engine is `ops`. After a failure no volume is open. */

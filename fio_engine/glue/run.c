@@ -46,7 +46,7 @@ int run_setup_job(struct thread_data *td)
 		 */
 		on_exit(keep_failure, NULL);
 		if (planning.error) {
-			say_error(plan.blame, planning.error, "%s", cause.text);
+			say_error(plan.error_kind, planning.error, "%s", cause.text);
 			steer_error(td, EINVAL);
 		}
 	}
@@ -64,7 +64,7 @@ static int place_streams(void)
 		placing.is_done = true;
 		placing.error = plan_sources(&plan, &cause);
 		if (placing.error)
-			say_error(BLAME_INPUT, placing.error, "%s", cause.text);
+			say_error(ERROR_KIND_INPUT, placing.error, "%s", cause.text);
 	}
 	pthread_mutex_unlock(&lock);
 	return placing.error;
@@ -137,7 +137,7 @@ int run_start_job(struct thread_data *td)
 
 	worker->failed_to_start = error;
 	if (error)
-		fault_end_job(worker, BLAME_TARGET, -error, cause.text);
+		fault_end_job(worker, ERROR_KIND_TARGET, -error, cause.text);
 	else if (options->stock.print_queue_ids)
 		print_queue_ids(worker);
 	sched_getaffinity(0, sizeof(worker->cores), &worker->cores);

@@ -269,7 +269,7 @@ void steer_drop(struct thread_data *td, struct io_u *io_u, int error)
 	clear_io_u(td, io_u);
 }
 
-void steer_chores(struct thread_data *td)
+void steer_housekeeping(struct thread_data *td)
 {
 	if (td->flags & TD_F_REGROW_LOGS)
 		regrow_logs(td);

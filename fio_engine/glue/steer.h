@@ -62,7 +62,7 @@ void steer_forget(struct thread_data *td);
 void steer_drop(struct thread_data *td, struct io_u *io_u, int error);
 
 /* What fio's main loop would do if ->prep did not keep it waiting. */
-void steer_chores(struct thread_data *td);
+void steer_housekeeping(struct thread_data *td);
 
 void steer_error(struct thread_data *td, int error);
 void steer_end(struct thread_data *td);

@@ -210,7 +210,7 @@ int targets_open_file(struct thread_data *td, struct fio_file *file)
 			    "read_iolog names %s, which is not one of the job's targets; set "
 			    "replay_redirect to one of them",
 			    excerpt(file->file_name).text);
-		fault_end_job(worker, BLAME_INPUT, ENOENT, cause.text);
+		fault_end_job(worker, ERROR_KIND_INPUT, ENOENT, cause.text);
 		return 1;
 	}
 	file->engine_pos = index;

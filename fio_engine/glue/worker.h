@@ -30,10 +30,10 @@ struct chooser {
 };
 
 /* Between fio's ->queue and its ->event. */
-struct traffic {
+struct io_path {
 	unsigned batch;		 /* iodepth_batch */
 	uint64_t refilled_bytes; /* of the I/Os that have not left yet */
-	uint64_t patience_ns;	 /* for a poll while ->prep waits */
+	uint64_t max_wait_ns;	 /* for a poll while ->prep waits */
 	struct timespec reaped;	 /* when the events were found, by fio's clock */
 	uint64_t yield_after_ns; /* without an answer, other threads then get the core */
 	bool has_neighbours;	 /* other jobs may run on its cores */
@@ -46,7 +46,7 @@ struct worker {
 	struct timespec epoch; /* fio's, when counting began */
 	struct worker_clock clock;
 	struct chooser chooser;
-	struct traffic traffic;
+	struct io_path io_path;
 
 	size_t buffer_size;
 	cpu_set_t cores; /* that it may run on */

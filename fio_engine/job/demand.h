@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 struct demand {
-	uint64_t count; /* of I/Os that were taken, or have lapsed */
+	uint64_t count; /* of I/Os that were taken, or have expired */
 	uint64_t last_due_ns;
 	uint64_t held_ns;	/* the target's part of the oldest I/O's wait */
 	uint64_t held_until_ns; /* 0 unless the job has no room */

@@ -10,7 +10,7 @@
 #define PAGE 4096
 #define ABSENCE_NS (500 * MILLISECOND)
 
-static size_t landing_size(const struct queue *queue)
+static size_t read_buffers_size(const struct queue *queue)
 {
 	bool needs_one = false;
 
@@ -42,14 +42,14 @@ int flight_start(struct flight *flight, struct cause *cause)
 	flight->ios = calloc(queue->depth, sizeof(*flight->ios));
 	flight->unsent = calloc(queue->depth, sizeof(struct io *));
 	queue->done = calloc(queue->depth, sizeof(struct request *));
-	if (landing_size(queue))
-		flight->landing = flight_alloc(flight, landing_size(queue));
+	if (read_buffers_size(queue))
+		flight->read_buffers = flight_alloc(flight, read_buffers_size(queue));
 	if (flight->spreads_by_load)
 		flight->loads = calloc(queue->volume_count, sizeof(*flight->loads));
 	if (*queue->stop)
 		return cause_set(cause, -ECANCELED, "interrupted before the first I/O");
 	if (!flight->ios || (flight->spreads_by_load && !flight->loads) || !flight->unsent ||
-	    !queue->done || (landing_size(queue) && !flight->landing))
+	    !queue->done || (read_buffers_size(queue) && !flight->read_buffers))
 		return cause_set(cause, -ENOMEM,
 				 "out of memory; lower iodepth, or raise nvmf_memory");
 	for (unsigned i = 0; i < queue->depth; i++)
@@ -66,8 +66,8 @@ void flight_disconnect(struct flight *flight)
 void flight_stop(struct flight *flight)
 {
 	flight_disconnect(flight);
-	if (flight->landing)
-		flight->backend->free(flight->landing, landing_size(&flight->queue));
+	if (flight->read_buffers)
+		flight->backend->free(flight->read_buffers, read_buffers_size(&flight->queue));
 	free(flight->ios);
 	free(flight->unsent);
 	free(flight->loads);

@@ -34,7 +34,7 @@ struct flight {
 	struct io **unsent;
 	unsigned unsent_count;
 	atomic_uint outstanding; /* added and not yet taken; other jobs may read it */
-	char *landing;		 /* for reads, so that they do not replace the data to write */
+	char *read_buffers;	 /* for reads, so that they do not replace the data to write */
 	unsigned *loads;	 /* if it spreads by load: `outstanding` by volume */
 	uint64_t watched_ns;
 };
@@ -58,8 +58,8 @@ static inline void flight_add(struct flight *flight, struct io *io)
 {
 	struct request *request = &io->request;
 
-	if (flight->landing && request->unwanted)
-		request->buffer = flight->landing + request->tag * flight->queue.largest_io;
+	if (flight->read_buffers && request->unwanted)
+		request->buffer = flight->read_buffers + request->tag * flight->queue.largest_io;
 	request->error = 0;
 	io->is_outstanding = true;
 	if (flight->loads)
@@ -76,9 +76,9 @@ unsigned flight_idlest(const struct flight *flight, unsigned first);
 unsigned flight_send(struct flight *flight, uint64_t now_ns);
 
 /* Returns how many have finished and are not yet taken. */
-static inline unsigned flight_poll(struct flight *flight, uint64_t patience_ns)
+static inline unsigned flight_poll(struct flight *flight, uint64_t max_wait_ns)
 {
-	flight->backend->poll(&flight->queue, patience_ns);
+	flight->backend->poll(&flight->queue, max_wait_ns);
 	return flight->queue.done_count;
 }
 

@@ -34,7 +34,8 @@ int job_start(struct job *job, struct cause *cause)
 	job->is_paced = job->group->is_paced;
 	job->needs_time = job->is_paced || job->source->needs_time;
 	job->turn_ns = NEVER;
-	if (recorder_init(&job->recorder, section->mix->count, queue->volume_count, job->seat))
+	if (recorder_init(&job->recorder, section->mix->count, queue->volume_count,
+			  job->membership))
 		return cause_set(cause, -ENOMEM, "out of memory");
 	if (has_timeline(job))
 		say_note("job %s plays %zu step%s in %.6g s", job->name, timeline->count,
@@ -62,7 +63,7 @@ static uint64_t interval_turn_ns(const struct job *job)
 	if (end_ns == NEVER)
 		return NEVER;
 
-	uint64_t tail_ns = job->seat.intervals->interval_ns / TAIL_PARTS;
+	uint64_t tail_ns = job->membership.intervals->interval_ns / TAIL_PARTS;
 	bool is_last = job->deadline_ns < end_ns + tail_ns && job->deadline_ns + tail_ns > end_ns;
 
 	return is_last ? job->deadline_ns + tail_ns : end_ns;
@@ -131,23 +132,23 @@ static double offered_by(struct job *job, uint64_t at_ns)
 	return (double)job->demand.count + backlog_at(job, earlier(at_ns, job->deadline_ns));
 }
 
-static void let_lapse(struct job *job, uint64_t at_ns, bool is_end)
+static void expire_backlog(struct job *job, uint64_t at_ns, bool is_end)
 {
 	struct source *source = job->source;
 	struct demand *demand = &job->demand;
-	struct source_lapse lapse;
+	struct source_unsent unsent;
 	/* What the target has held up since then is for the I/Os after these. */
 	uint64_t later_ns = demand->held_until_ns > at_ns
 				    ? earlier(demand->held_until_ns - at_ns, demand->held_ns)
 				    : 0;
 
 	demand->held_ns -= later_ns;
-	while (is_offering(job) && source->ops->lapse(source, at_ns, is_end, &lapse)) {
-		uint64_t wait_ns = at_ns - lapse.due_ns;
+	while (is_offering(job) && source->ops->expire(source, at_ns, is_end, &unsent)) {
+		uint64_t wait_ns = at_ns - unsent.due_ns;
 
-		recorder_add_unsent(&job->recorder, lapse.stream, lapse.count, wait_ns,
-				    wait_ns -
-					    demand_take(demand, lapse.count, lapse.due_ns, at_ns));
+		recorder_add_unsent(
+			&job->recorder, unsent.stream, unsent.count, wait_ns,
+			wait_ns - demand_take(demand, unsent.count, unsent.due_ns, at_ns));
 	}
 	demand->held_ns += later_ns;
 }
@@ -176,7 +177,7 @@ void job_turn(struct job *job, uint64_t now_ns)
 			recorder_turn_interval(recorder, offered_by(job, at_ns));
 			continue;
 		}
-		let_lapse(job, earlier(at_ns, job->deadline_ns), false);
+		expire_backlog(job, earlier(at_ns, job->deadline_ns), false);
 		recorder_turn_step(recorder, offered_by(job, at_ns), oldest);
 		source->ops->turn(source);
 	}
@@ -227,7 +228,7 @@ static uint64_t stop_offering(struct job *job, uint64_t end_ns, bool is_cut)
 
 	end_ns = earlier(end_ns, job->deadline_ns);
 	if (is_cut && backlog_at(job, end_ns - LAST_MOMENT_NS) > 0)
-		let_lapse(job, end_ns, true);
+		expire_backlog(job, end_ns, true);
 	if (is_cut && !demand->rest_ns && last_ns < end_ns)
 		last_ns = end_ns;
 	last_ns -= earlier(last_ns, demand->rested_ns);
@@ -280,7 +281,7 @@ void job_describe_failure(const struct job *job, const struct io *io, struct cau
 	cause_append(cause, " failed: %s", request->why);
 }
 
-void job_fail(struct job *job, enum blame blame, int error, const char *text)
+void job_fail(struct job *job, enum error_kind error_kind, int error, const char *text)
 {
 	static atomic_uint faults;
 
@@ -289,5 +290,5 @@ void job_fail(struct job *job, enum blame blame, int error, const char *text)
 	job->outcome.error_order = faults++;
 	job->outcome.error = strdup(text);
 	if (!atomic_exchange(&job->leader->group_has_failed, true))
-		say_error(blame, error, "%s", text);
+		say_error(error_kind, error, "%s", text);
 }

@@ -13,7 +13,7 @@
 #include "record/recorder.h"
 
 /* What the user wants of a job's results. */
-struct wishes {
+struct reporting {
 	char *report_path, *log_path;
 	uint64_t interval_ns; /* 0: none */
 	bool reports_intervals, reports_with_previous;
@@ -45,9 +45,9 @@ struct job {
 	struct section *section;
 	unsigned rank;	    /* in the section, whose jobs are side by side */
 	struct job *leader; /* the first of the jobs that fio runs as one group */
-	struct wishes wishes;
+	struct reporting reporting;
 	struct group *group; /* in the report */
-	struct seat seat;
+	struct membership membership;
 
 	struct outcome outcome;
 	atomic_bool group_has_failed; /* the leader's counts */
@@ -142,6 +142,6 @@ static inline void job_count(struct job *job, struct io *io, bool has_latency, u
 void job_describe_failure(const struct job *job, const struct io *io, struct cause *cause);
 
 /* Keeps a job's first fault for the report, and says it if it is the first in the job's group. */
-void job_fail(struct job *job, enum blame blame, int error, const char *text);
+void job_fail(struct job *job, enum error_kind error_kind, int error, const char *text);
 
 #endif

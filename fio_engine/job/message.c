@@ -123,48 +123,48 @@ static bool is_new(const char *text)
 	return true;
 }
 
-static void write_copy(const struct remark *remark)
+static void write_copy(const struct message *message)
 {
 	FILE *file = copy ?: say_open("message");
 
 	if (!file)
 		return;
-	remark_write_json(remark, file);
+	message_write_json(message, file);
 	if (file == copy)
 		fflush(file);
 	else
 		fclose(file);
 }
 
-static void say_once(struct remark remark, const char *format, va_list args)
+static void say_once(struct message message, const char *format, va_list args)
 {
 	char line[4096];
-	int start = strcmp(remark.level, "error") == 0
+	int start = strcmp(message.level, "error") == 0
 			    ? snprintf(line, sizeof(line), "streammix: ")
-			    : snprintf(line, sizeof(line), "streammix: %s: ", remark.level);
+			    : snprintf(line, sizeof(line), "streammix: %s: ", message.level);
 
 	vsnprintf(line + start, sizeof(line) - start, format, args);
-	remark.text = line + start;
+	message.text = line + start;
 	pthread_mutex_lock(&lock);
 	if (is_new(line)) {
 		put_line(line, (int)strlen(line));
 		if (has_copy)
-			write_copy(&remark);
+			write_copy(&message);
 	}
 	pthread_mutex_unlock(&lock);
 }
 
-void say_error(enum blame blame, int error, const char *format, ...)
+void say_error(enum error_kind error_kind, int error, const char *format, ...)
 {
-	static const char *const kinds[] = {[BLAME_INPUT] = "input",
-					    [BLAME_TARGET] = "target",
-					    [BLAME_IO] = "io",
-					    [BLAME_OUTPUT] = "output"};
+	static const char *const kinds[] = {[ERROR_KIND_INPUT] = "input",
+					    [ERROR_KIND_TARGET] = "target",
+					    [ERROR_KIND_IO] = "io",
+					    [ERROR_KIND_OUTPUT] = "output"};
 	va_list args;
 
 	va_start(args, format);
-	say_once((struct remark){"error", abs(error) == ENOMEM ? "memory" : kinds[blame],
-				 .error = error},
+	say_once((struct message){"error", abs(error) == ENOMEM ? "memory" : kinds[error_kind],
+				  .error = error},
 		 format, args);
 	va_end(args);
 }
@@ -175,7 +175,7 @@ void say_error(enum blame blame, int error, const char *format, ...)
 		va_list args;                                                                      \
                                                                                                    \
 		va_start(args, format);                                                            \
-		say_once((struct remark){.level = (name), .kind = (about)}, format, args);         \
+		say_once((struct message){.level = (name), .kind = (about)}, format, args);        \
 		va_end(args);                                                                      \
 	}
 

@@ -7,11 +7,11 @@
 #include "base/cause.h"
 
 /* An error's kind, for programs. Lack of memory is a kind of its own, told by the errno. */
-enum blame {
-	BLAME_INPUT,
-	BLAME_TARGET,
-	BLAME_IO,
-	BLAME_OUTPUT
+enum error_kind {
+	ERROR_KIND_INPUT,
+	ERROR_KIND_TARGET,
+	ERROR_KIND_IO,
+	ERROR_KIND_OUTPUT
 };
 
 /* For a fio server, whose lines have to reach its client. Called by one thread at a time. */
@@ -22,7 +22,7 @@ void message_redirect(line_writer *writer);
 int message_copy_to(const char *path, struct cause *cause);
 
 /* Lines that start with "streammix: ". Each text is said once, however many jobs have cause to. */
-void say_error(enum blame blame, int error, const char *format, ...)
+void say_error(enum error_kind error_kind, int error, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 void say_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void say_note(const char *format, ...) __attribute__((format(printf, 1, 2)));

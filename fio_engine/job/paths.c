@@ -49,7 +49,7 @@ static int add_failover(struct path_results *results, const struct job *job,
 			.stall_s = end_s - start_s,
 			.wait_s = ns_seconds(failover->wait_ns),
 			.fence_s = ns_seconds(failover->fence_ns),
-			.witness = job,
+			.job = job,
 		});
 }
 

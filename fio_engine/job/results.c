@@ -9,17 +9,17 @@
 #include "base/clock.h"
 #include "job/paths.h"
 #include "job/replaying.h"
-#include "job/scribe.h"
+#include "job/writer.h"
 #include "record/report.h"
 
-static struct party *parties, *parties_end;
+static struct report_group *report_groups, *report_groups_end;
 static struct percentiles columns; /* of all groups */
 
 static bool joins(const struct job *job, const struct job *before)
 {
 	enum workload_kind kind = job->section->kind;
 
-	return job->wishes.reports_with_previous ||
+	return job->reporting.reports_with_previous ||
 	       (job->section == before->section &&
 		(kind == WORKLOAD_TIMELINE || kind == WORKLOAD_REPLAY));
 }
@@ -57,86 +57,88 @@ int results_check_groups(const struct job *jobs, unsigned count, struct cause *c
 	return 0;
 }
 
-static int seat_job(struct group *group, struct job *job)
+static int add_member(struct group *group, struct job *job)
 {
 	const struct section *section = job->section;
 	const struct mix *mix = section->mix;
 	bool is_plain = section->kind == WORKLOAD_PLAIN;
 
 	job->group = group;
-	for (unsigned i = 0; i < job->wishes.percentiles.count; i++)
-		percentiles_add(&group->percentiles, job->wishes.percentiles.values[i]);
-	if (job->wishes.has_no_figures)
+	for (unsigned i = 0; i < job->reporting.percentiles.count; i++)
+		percentiles_add(&group->percentiles, job->reporting.percentiles.values[i]);
+	if (job->reporting.has_no_figures)
 		return 0;
 	if (section->kind == WORKLOAD_TIMELINE && !job->rank) {
 		group->timeline = &section->timeline;
 		group->sections++;
 	}
-	if (job->rank && job->seat.member) {
-		job->seat.places = job[-1].seat.places;
+	if (job->rank && job->membership.member) {
+		job->membership.places = job[-1].membership.places;
 		return 0;
 	}
-	job->seat.places = calloc(mix->count, sizeof(unsigned));
-	for (unsigned i = 0; job->seat.places && i < mix->count; i++) {
+	job->membership.places = calloc(mix->count, sizeof(unsigned));
+	for (unsigned i = 0; job->membership.places && i < mix->count; i++) {
 		int place = group_place_stream(group, &mix->streams[i],
 					       !is_plain || mix->streams[i].share);
 
 		if (place < 0)
 			return place;
-		job->seat.places[i] = place;
+		job->membership.places[i] = place;
 	}
-	return job->seat.places ? 0 : -ENOMEM;
+	return job->membership.places ? 0 : -ENOMEM;
 }
 
-static int form_group(struct party *party, double unix_offset_s)
+static int form_group(struct report_group *report_group, double unix_offset_s)
 {
-	struct group *group = &party->group;
+	struct group *group = &report_group->group;
 	int error = 0;
 
-	group->name = party->first->name;
-	group->index = party - parties;
+	group->name = report_group->first->name;
+	group->index = report_group - report_groups;
 	group->percentiles = usual_percentiles;
 	group->unix_offset_s = unix_offset_s;
-	for (struct job *job = party->first; job < party->end && !error; job++)
-		error = seat_job(group, job);
+	for (struct job *job = report_group->first; job < report_group->end && !error; job++)
+		error = add_member(group, job);
 	for (unsigned i = 0; i < group->percentiles.count; i++)
 		percentiles_add(&columns, group->percentiles.values[i]);
-	group->run.page = page_new(group->stream_count);
-	return error ?: group->run.page ? 0 : -ENOMEM;
+	group->run.counters = counters_new(group->stream_count);
+	return error ?: group->run.counters ? 0 : -ENOMEM;
 }
 
-static void seat_in_series(struct job *job, struct series **seat, struct chapter *chapter)
+static void join_series(struct job *job, struct series **membership,
+			struct span_writer *span_writer)
 {
-	if (chapter && job->wishes.has_no_figures)
-		series_leave(&chapter->series, job->seat.member, 0, 0);
-	else if (chapter)
-		*seat = &chapter->series;
+	if (span_writer && job->reporting.has_no_figures)
+		series_leave(&span_writer->series, job->membership.member, 0, 0);
+	else if (span_writer)
+		*membership = &span_writer->series;
 }
 
 int results_plan(struct job *jobs, unsigned count, struct cause *cause)
 {
 	struct timespec wall;
 
-	parties = parties_end = calloc(count, sizeof(*parties));
-	for (struct job *job = jobs; parties && job < jobs + count; job++) {
+	report_groups = report_groups_end = calloc(count, sizeof(*report_groups));
+	for (struct job *job = jobs; report_groups && job < jobs + count; job++) {
 		if (job == jobs || !joins(job, job - 1))
-			(parties_end++)->first = job;
-		parties_end[-1].end = job + 1;
-		job->seat.member = job - parties_end[-1].first;
+			(report_groups_end++)->first = job;
+		report_groups_end[-1].end = job + 1;
+		job->membership.member = job - report_groups_end[-1].first;
 	}
 	clock_gettime(CLOCK_REALTIME, &wall);
 
 	double unix_offset_s = ns_seconds(timespec_ns(&wall)) - ns_seconds(clock_ns());
-	int error = parties ? 0 : -ENOMEM;
+	int error = report_groups ? 0 : -ENOMEM;
 
-	for (struct party *party = parties; !error && party < parties_end; party++)
-		error = form_group(party, unix_offset_s);
+	for (struct report_group *report_group = report_groups;
+	     !error && report_group < report_groups_end; report_group++)
+		error = form_group(report_group, unix_offset_s);
 	if (error)
 		return cause_set(cause, error, "out of memory");
-	error = scribe_start(parties, parties_end - parties, &columns, cause);
+	error = writer_start(report_groups, report_groups_end - report_groups, &columns, cause);
 	for (struct job *job = jobs; job < jobs + count && !error; job++) {
-		seat_in_series(job, &job->seat.steps, job->group->steps);
-		seat_in_series(job, &job->seat.intervals, job->group->intervals);
+		join_series(job, &job->membership.steps, job->group->steps);
+		join_series(job, &job->membership.intervals, job->group->intervals);
 	}
 	return error;
 }
@@ -152,10 +154,11 @@ static void add_streams(struct group *group, const struct job *job)
 		ios += (double)tallies[i].ios;
 	/* A timeline's are added step by step. */
 	for (unsigned i = 0; i < mix->count && section->kind != WORKLOAD_TIMELINE; i++)
-		group->streams[job->seat.places[i]].asked_ios +=
+		group->streams[job->membership.places[i]].asked_ios +=
 			section->kind == WORKLOAD_PLAIN ? NAN : mix->streams[i].share * ios;
-	page_merge(group->run.page, job->recorder.whole, mix->count, job->seat.places);
-	page_sum(group->run.page, &group->run.total);
+	counters_merge(group->run.counters, job->recorder.whole, mix->count,
+		       job->membership.places);
+	counters_sum(group->run.counters, &group->run.total);
 	tally_merge(&group->verify, &tallies[mix->count + TALLY_VERIFY]);
 	tally_merge(&group->flushes, &tallies[mix->count + TALLY_FLUSH]);
 }
@@ -213,20 +216,21 @@ static int add_job(struct group *group, const struct job *job)
 
 int results_add(struct job *job)
 {
-	int error =
-		job->outcome.has_run && !job->wishes.has_no_figures ? add_job(job->group, job) : 0;
+	int error = job->outcome.has_run && !job->reporting.has_no_figures
+			    ? add_job(job->group, job)
+			    : 0;
 
 	recorder_free(&job->recorder);
 	if (error)
-		say_error(BLAME_OUTPUT, error, "out of memory for the results");
+		say_error(ERROR_KIND_OUTPUT, error, "out of memory for the results");
 	return error;
 }
 
-static void add_fate(struct group *group, const struct party *party)
+static void add_outcome(struct group *group, const struct report_group *report_group)
 {
 	const struct outcome *first_to_fail = NULL;
 
-	for (const struct job *job = party->first; job < party->end; job++) {
+	for (const struct job *job = report_group->first; job < report_group->end; job++) {
 		const struct outcome *outcome = &job->outcome;
 
 		if (outcome->error &&
@@ -237,28 +241,28 @@ static void add_fate(struct group *group, const struct party *party)
 	group->error = first_to_fail ? first_to_fail->error : NULL;
 }
 
-static bool has_ended(const struct party *party)
+static bool has_ended(const struct report_group *report_group)
 {
-	for (const struct job *job = party->first; job < party->end; job++)
+	for (const struct job *job = report_group->first; job < report_group->end; job++)
 		if (job->outcome.is_to_come)
 			return false;
 	return true;
 }
 
-static void show_table(struct party *party)
+static void show_table(struct report_group *report_group)
 {
 	char *text = NULL;
 	size_t length;
 
-	if (!party->group.jobs || party->is_shown || !has_ended(party))
+	if (!report_group->group.jobs || report_group->is_shown || !has_ended(report_group))
 		return;
-	party->is_shown = true;
+	report_group->is_shown = true;
 
 	FILE *file = open_memstream(&text, &length);
 
 	if (!file)
 		return;
-	report_write_table(&party->group, file);
+	report_write_table(&report_group->group, file);
 	if (fclose(file) == 0)
 		say_lines(text);
 	free(text);
@@ -277,7 +281,7 @@ static int say_json(const struct report *report, struct cause *cause)
 static bool wants_path(const struct job *first, const struct job *end, const char *path)
 {
 	for (const struct job *job = first; job < end; job++)
-		if (job->wishes.report_path && strcmp(job->wishes.report_path, path) == 0)
+		if (job->reporting.report_path && strcmp(job->reporting.report_path, path) == 0)
 			return true;
 	return false;
 }
@@ -287,7 +291,7 @@ static int write_report(const char *path, const char *fio, struct cause *cause)
 	struct report report = {fio,
 				nvme_env_version(),
 				nvme_env_memory(),
-				calloc(parties_end - parties, sizeof(struct group *)),
+				calloc(report_groups_end - report_groups, sizeof(struct group *)),
 				0,
 				&columns};
 	unsigned jobs = 0;
@@ -295,11 +299,12 @@ static int write_report(const char *path, const char *fio, struct cause *cause)
 
 	if (!report.groups)
 		return cause_set(cause, -ENOMEM, "out of memory for the report");
-	for (const struct party *party = parties; party < parties_end; party++)
-		if ((party->group.jobs || party->group.error) &&
-		    wants_path(party->first, party->end, path)) {
-			report.groups[report.group_count++] = &party->group;
-			jobs += party->group.jobs;
+	for (const struct report_group *report_group = report_groups;
+	     report_group < report_groups_end; report_group++)
+		if ((report_group->group.jobs || report_group->group.error) &&
+		    wants_path(report_group->first, report_group->end, path)) {
+			report.groups[report.group_count++] = &report_group->group;
+			jobs += report_group->group.jobs;
 		}
 	if (jobs)
 		error = strcmp(path, "-") == 0 ? say_json(&report, cause)
@@ -310,17 +315,17 @@ static int write_report(const char *path, const char *fio, struct cause *cause)
 
 static int write_reports(const char *fio)
 {
-	const struct job *jobs = parties->first;
+	const struct job *jobs = report_groups->first;
 	struct cause cause;
 	int last_error = 0;
 
-	for (const struct job *job = jobs; job < parties_end[-1].end; job++) {
-		const char *path = job->wishes.report_path;
+	for (const struct job *job = jobs; job < report_groups_end[-1].end; job++) {
+		const char *path = job->reporting.report_path;
 		int error =
 			path && !wants_path(jobs, job, path) ? write_report(path, fio, &cause) : 0;
 
 		if (error)
-			say_error(BLAME_OUTPUT, error, "%s", cause.text);
+			say_error(ERROR_KIND_OUTPUT, error, "%s", cause.text);
 		last_error = error ?: last_error;
 	}
 	return last_error;
@@ -328,21 +333,23 @@ static int write_reports(const char *fio)
 
 int results_publish(const char *fio)
 {
-	for (struct party *party = parties; party < parties_end; party++) {
-		struct group *group = &party->group;
+	for (struct report_group *report_group = report_groups; report_group < report_groups_end;
+	     report_group++) {
+		struct group *group = &report_group->group;
 
-		add_fate(group, party);
-		if (group->steps && has_ended(party))
+		add_outcome(group, report_group);
+		if (group->steps && has_ended(report_group))
 			series_end(&group->steps->series);
-		if (group->intervals && has_ended(party))
+		if (group->intervals && has_ended(report_group))
 			series_end(&group->intervals->series);
 	}
 
-	int error = scribe_pause();
+	int error = writer_pause();
 
-	for (struct party *party = parties; party < parties_end; party++)
-		show_table(party);
+	for (struct report_group *report_group = report_groups; report_group < report_groups_end;
+	     report_group++)
+		show_table(report_group);
 	error = write_reports(fio) ?: error;
-	scribe_resume();
+	writer_resume();
 	return error;
 }

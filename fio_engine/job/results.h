@@ -7,7 +7,7 @@
 /* Whether the jobs that are reported together can be. */
 int results_check_groups(const struct job *jobs, unsigned count, struct cause *cause);
 
-/* Gives each job its group and its seat. Once, when the streams' sizes are settled. */
+/* Gives each job its group and its membership. Once, when the streams' sizes are settled. */
 int results_plan(struct job *jobs, unsigned count, struct cause *cause);
 
 /* These two by one thread at a time. They say themselves what went wrong. */

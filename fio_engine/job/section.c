@@ -98,7 +98,7 @@ static int check_commands(const struct section *section, const struct volume *vo
 		cause_write(cause, "%s does not support %s out", volume->name,
 			    lacks_trim ? "trim; leave trims" : "Write Zeroes; leave zero streams");
 		if (!is_plain)
-			mix_blame_stream(section->mix, i, cause);
+			mix_name_stream(section->mix, i, cause);
 		return -ENOTSUP;
 	}
 	return 0;

@@ -42,17 +42,17 @@ static int open_volume(struct job *job, unsigned index, struct cause *cause)
 {
 	const struct backend *backend = job->flight.backend;
 	struct volume *volume = &job->flight.queue.volumes[index];
-	struct cause remark = {""};
+	struct cause message = {""};
 
 	if (backend->resolves_address)
 		volume->address = (job - job->rank)->flight.queue.volumes[index].address;
 
-	int error = backend->open(volume, job->flight.queue.stop, &remark);
+	int error = backend->open(volume, job->flight.queue.stop, &message);
 
 	if (error)
-		return cause_set(cause, error, "%s: %s", volume->name, remark.text);
-	if (remark.text[0])
-		say_warning("%s: %s", volume->name, remark.text);
+		return cause_set(cause, error, "%s: %s", volume->name, message.text);
+	if (message.text[0])
+		say_warning("%s: %s", volume->name, message.text);
 	address_format(&volume->address, volume->name, sizeof(volume->name));
 	return 0;
 }
@@ -69,13 +69,13 @@ int volumes_open(struct job *job, struct cause *cause)
 int volumes_join(struct job *job, struct cause *cause)
 {
 	struct flight *flight = &job->flight;
-	struct cause remark = {""};
-	int error = flight->backend->join ? flight->backend->join(&flight->queue, &remark) : 0;
+	struct cause message = {""};
+	int error = flight->backend->join ? flight->backend->join(&flight->queue, &message) : 0;
 
 	if (error)
-		*cause = remark;
-	else if (remark.text[0])
-		say_note_on_input("%s", remark.text);
+		*cause = message;
+	else if (message.text[0])
+		say_note_on_input("%s", message.text);
 	return error;
 }
 

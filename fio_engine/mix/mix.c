@@ -78,7 +78,7 @@ int mix_finish(struct mix *mix, struct cause *cause)
 				 stream->fua ? ":fua" : "");
 		make_name_unique(mix, i);
 		if (fitted_check(&mix->fitted, stream, cause)) {
-			mix_blame_stream(mix, i, cause);
+			mix_name_stream(mix, i, cause);
 			return -EINVAL;
 		}
 	}
@@ -208,7 +208,7 @@ void mix_free(struct mix *mix)
 	*mix = (struct mix){0};
 }
 
-void mix_blame_stream(const struct mix *mix, unsigned index, struct cause *cause)
+void mix_name_stream(const struct mix *mix, unsigned index, struct cause *cause)
 {
 	cause_prepend(cause, "stream %u (%s): ", index + 1, mix->streams[index].name);
 }
@@ -237,7 +237,7 @@ int mix_fit(struct mix *mix, const char *label, uint32_t block_size, bool round_
 		if (!round_up && (stream->asked_size % block_size || stream->align % block_size)) {
 			int error = misfit(stream, label, block_size, cause);
 
-			mix_blame_stream(mix, i, cause);
+			mix_name_stream(mix, i, cause);
 			return error;
 		}
 		stream->size = round_up_to(stream->asked_size, block_size);

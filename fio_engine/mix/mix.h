@@ -49,6 +49,6 @@ int mix_set(struct mix *mix, char *text, unsigned kb_base, struct cause *cause);
 bool weights_normalise(double *weights, unsigned count);
 
 /* Puts "stream 2 (512:write): " in front of the message. */
-void mix_blame_stream(const struct mix *mix, unsigned index, struct cause *cause);
+void mix_name_stream(const struct mix *mix, unsigned index, struct cause *cause);
 
 #endif

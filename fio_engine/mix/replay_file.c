@@ -104,7 +104,7 @@ static int read_tables(struct replay_file *file, struct cause *cause)
 	return 0;
 }
 
-static int blame(const char *name, int error, struct cause *cause)
+static int error_kind(const char *name, int error, struct cause *cause)
 {
 	if (error)
 		cause_prepend(cause, "%s: ", name);
@@ -120,7 +120,7 @@ static int adopt(struct replay_file *file, int fd, const char *name, struct caus
 		close(fd);
 		return cause_set(cause, -ENOMEM, "out of memory");
 	}
-	return blame(name, read_header(file, cause) ?: read_tables(file, cause), cause);
+	return error_kind(name, read_header(file, cause) ?: read_tables(file, cause), cause);
 }
 
 int replay_file_open(struct replay_file *file, const char *path, struct cause *cause)
@@ -192,7 +192,7 @@ int replay_file_verify(const struct replay_file *file, struct cause *cause)
 			    : cause_set(cause, -ENOMEM, "out of memory");
 
 	free(records);
-	return blame(file->name, error, cause);
+	return error_kind(file->name, error, cause);
 }
 
 void replay_file_close(struct replay_file *file)

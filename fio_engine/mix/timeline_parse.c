@@ -236,7 +236,7 @@ static int read_weights(struct reader *reader, double *weights, struct cause *ca
 			continue;
 		cause_write(cause, "its weight is \"%s\"; write a number, 0 or more, or nothing",
 			    excerpt(cell).text);
-		mix_blame_stream(mix, i, cause);
+		mix_name_stream(mix, i, cause);
 		return -EINVAL;
 	}
 	return 0;
@@ -366,7 +366,7 @@ static int read_row(struct reader *reader, char *line, struct cause *cause)
 	return error ? error : add_step(reader, cause);
 }
 
-/* Sets `line` to the one to blame, or to 0 for the whole file. */
+/* Sets `line` to the one at fault, or to 0 for the whole file. */
 static int read_steps(struct reader *reader, unsigned *line, struct cause *cause)
 {
 	int error = read_header(reader, cause);

@@ -6,14 +6,14 @@
 
 #include "record/report.h"
 
-/* A run's fate is not known while its steps are written: a draft has this in its place. */
-#define FATE '\0'
+/* A run's outcome is not known while its steps are written: a spool has this in its place. */
+#define OUTCOME_MARK '\0'
 
 struct sheet {
 	FILE *file;
 	const struct percentiles *percentiles;
 	const struct group *group;
-	bool is_draft;
+	bool is_spool;
 };
 
 /* What a row may have; the rest of its cells are empty. */
@@ -94,7 +94,7 @@ static void add_step(FILE *file, const struct group *group, const struct span *s
 	add_number(file, figures.behind);
 }
 
-static void add_fate(FILE *file, const struct group *group)
+static void add_outcome(FILE *file, const struct group *group)
 {
 	add_text(file, group->error ?: group->interrupted ? "interrupted" : "");
 }
@@ -107,8 +107,8 @@ static void add_load(FILE *file, const struct group *group, const struct row *ro
 	}
 	add_number(file, span_offered_iops(group, row->span));
 	fprintf(file, ",%" PRIu64, row->tally->unsent);
-	add_number(file, percentile_us(&row->span->page->lag, 99));
-	add_number(file, page_blames_initiator(row->span->page, row->tally));
+	add_number(file, percentile_us(&row->span->counters->lag, 99));
+	add_number(file, counters_initiator_limited(row->span->counters, row->tally));
 }
 
 static void write_row(const struct sheet *sheet, struct row row)
@@ -128,10 +128,10 @@ static void write_row(const struct sheet *sheet, struct row row)
 	add_number(file, has_rates ? per_second((double)tally->bytes, row.seconds) : NAN);
 	add_latency(sheet, &tally->latency);
 	add_step(file, group, row.span);
-	if (sheet->is_draft)
-		fputc(FATE, file);
+	if (sheet->is_spool)
+		fputc(OUTCOME_MARK, file);
 	else
-		add_fate(file, group);
+		add_outcome(file, group);
 	add_latency(sheet, &tally->due);
 	add_load(file, group, &row);
 	fputc('\n', file);
@@ -145,39 +145,39 @@ static void write_span(const struct sheet *sheet, const struct span *span, const
 	for (unsigned i = 0; i < group->stream_count; i++)
 		if (span_shows(group, span, i))
 			write_row(sheet, (struct row){stream_kind, group->streams[i].stream->name,
-						      &span->page->tallies[i], span->seconds, span,
-						      &group->streams[i]});
+						      &span->counters->tallies[i], span->seconds,
+						      span, &group->streams[i]});
 	write_row(sheet,
 		  (struct row){total_kind, "total", &span->total, span->seconds, span, NULL});
 }
 
-void chapter_write_csv(const struct group *group, const struct chapter *chapter,
-		       const struct percentiles *columns)
+void span_writer_write_csv(const struct group *group, const struct span_writer *span_writer,
+			   const struct percentiles *columns)
 {
-	struct sheet sheet = {chapter->csv, columns, group, true};
+	struct sheet sheet = {span_writer->csv, columns, group, true};
 
-	if (chapter == group->steps)
-		write_span(&sheet, &chapter->span, "step_stream", "step_total");
+	if (span_writer == group->steps)
+		write_span(&sheet, &span_writer->span, "step_stream", "step_total");
 	else
-		write_span(&sheet, &chapter->span, "interval_stream", "interval_total");
+		write_span(&sheet, &span_writer->span, "interval_stream", "interval_total");
 }
 
-static int copy_chapter(const struct sheet *sheet, const struct chapter *chapter)
+static int copy_span_writer(const struct sheet *sheet, const struct span_writer *span_writer)
 {
 	char *piece = NULL;
 	size_t room = 0;
 	ssize_t length;
 
-	if (!chapter || !chapter->csv)
+	if (!span_writer || !span_writer->csv)
 		return 0;
-	rewind(chapter->csv);
-	while ((length = getdelim(&piece, &room, FATE, chapter->csv)) > 0) {
+	rewind(span_writer->csv);
+	while ((length = getdelim(&piece, &room, OUTCOME_MARK, span_writer->csv)) > 0) {
 		fputs(piece, sheet->file);
-		if (piece[length - 1] == FATE)
-			add_fate(sheet->file, sheet->group);
+		if (piece[length - 1] == OUTCOME_MARK)
+			add_outcome(sheet->file, sheet->group);
 	}
 	free(piece);
-	return feof(chapter->csv) ? 0 : -errno;
+	return feof(span_writer->csv) ? 0 : -errno;
 }
 
 static int write_group(const struct sheet *sheet)
@@ -194,7 +194,7 @@ static int write_group(const struct sheet *sheet)
 	if (!tally_is_empty(&group->flushes))
 		write_row(sheet,
 			  (struct row){"flushes", "flushes", &group->flushes, .seconds = NAN});
-	return copy_chapter(sheet, group->steps) ?: copy_chapter(sheet, group->intervals);
+	return copy_span_writer(sheet, group->steps) ?: copy_span_writer(sheet, group->intervals);
 }
 
 static void name_latency(FILE *file, const char *name, const struct percentiles *percentiles)

@@ -82,18 +82,19 @@ int group_add_outage(struct group *group, struct outage_result outage)
 	return 0;
 }
 
-struct chapter *chapter_new(const struct group *group, unsigned members, uint64_t interval_ns,
-			    sem_t *has_news)
+struct span_writer *span_writer_new(const struct group *group, unsigned members,
+				    uint64_t interval_ns, sem_t *wakeup)
 {
-	struct chapter *chapter = calloc(1, sizeof(*chapter));
-	struct page *page = page_new(group->stream_count);
+	struct span_writer *span_writer = calloc(1, sizeof(*span_writer));
+	struct counters *counters = counters_new(group->stream_count);
 
-	if (chapter && page && !series_init(&chapter->series, members, interval_ns, has_news)) {
-		chapter->span.page = page;
-		return chapter;
+	if (span_writer && counters &&
+	    !series_init(&span_writer->series, members, interval_ns, wakeup)) {
+		span_writer->span.counters = counters;
+		return span_writer;
 	}
-	free(chapter);
-	free(page);
+	free(span_writer);
+	free(counters);
 	return NULL;
 }
 
@@ -107,13 +108,13 @@ static void add_step(struct group *group, const struct span *step)
 	group->steps_behind += step_figures(group, step).behind;
 }
 
-bool chapter_turn(struct group *group, struct chapter *chapter)
+bool span_writer_next(struct group *group, struct span_writer *span_writer)
 {
-	struct span *span = &chapter->span;
-	uint64_t length_ns = chapter->series.interval_ns;
+	struct span *span = &span_writer->span;
+	uint64_t length_ns = span_writer->series.interval_ns;
 	struct slot slot;
 
-	if (!series_take(&chapter->series, &slot, span->page))
+	if (!series_take(&span_writer->series, &slot, span->counters))
 		return false;
 
 	const struct step *step = length_ns ? NULL : &group->timeline->steps[slot.index];
@@ -126,7 +127,7 @@ bool chapter_turn(struct group *group, struct chapter *chapter)
 	span->index = slot.index;
 	span->start_s = ns_seconds(start_ns);
 	span->seconds = span->offered_s = ns_seconds(length_ns);
-	page_sum(span->page, &span->total);
+	counters_sum(span->counters, &span->total);
 	if (step)
 		add_step(group, span);
 	return true;
@@ -146,12 +147,12 @@ double span_asked_share(const struct group *group, const struct span *span, unsi
 
 double span_offered_iops(const struct group *group, const struct span *span)
 {
-	return group->is_paced ? per_second(span->page->offered, span->offered_s) : NAN;
+	return group->is_paced ? per_second(span->counters->offered, span->offered_s) : NAN;
 }
 
 double span_stall_end_s(const struct group *group, const struct span *span)
 {
-	const struct stall *stall = &span->page->stall;
+	const struct stall *stall = &span->counters->stall;
 
 	return stall->length_ns ? ns_seconds(stall->end_ns) - ns_seconds(group_start_ns(group))
 				: NAN;

@@ -42,13 +42,13 @@ struct outage_result {
 struct span {
 	size_t index;
 	double start_s, seconds;
-	double offered_s;  /* the part of it in which I/Os could fall due */
-	struct page *page; /* by stream */
+	double offered_s;	   /* the part of it in which I/Os could fall due */
+	struct counters *counters; /* by stream */
 	struct tally total;
 };
 
-/* A group's steps or intervals. Each is written to the drafts as it ends, and then forgotten. */
-struct chapter {
+/* A group's steps or intervals. Each is written to the spools as it ends, and then forgotten. */
+struct span_writer {
 	struct series series;
 	struct span span;
 	FILE *json, *csv; /* temporary; NULL if no report needs them */
@@ -70,7 +70,7 @@ struct group {
 	const struct timeline *timeline;
 	unsigned sections; /* that play it */
 	bool is_paced;
-	struct chapter *steps, *intervals;
+	struct span_writer *steps, *intervals;
 	double unix_offset_s; /* from clock_ns() to the wall clock */
 
 	uint64_t start_ns;
@@ -104,15 +104,16 @@ struct tally *group_volume(struct group *group, const char *name, uint32_t block
 int group_add_outage(struct group *group, struct outage_result outage);
 
 /* Once the group has its streams. */
-struct chapter *chapter_new(const struct group *group, unsigned members, uint64_t interval_ns,
-			    sem_t *has_news);
+struct span_writer *span_writer_new(const struct group *group, unsigned members,
+				    uint64_t interval_ns, sem_t *wakeup);
 
-/* Moves the chapter's `span` on to the next, if that has ended. */
-bool chapter_turn(struct group *group, struct chapter *chapter);
+/* Moves the writer's `span` on to the next, if that has ended. */
+bool span_writer_next(struct group *group, struct span_writer *span_writer);
 
 static inline bool span_shows(const struct group *group, const struct span *span, unsigned stream)
 {
-	return group->streams[stream].is_expected || !tally_is_empty(&span->page->tallies[stream]);
+	return group->streams[stream].is_expected ||
+	       !tally_is_empty(&span->counters->tallies[stream]);
 }
 
 /* NAN without a mix, and for an interval. */

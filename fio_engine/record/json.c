@@ -154,7 +154,7 @@ static void write_stream(writer *json, const struct group *group, const struct s
 			 unsigned index, unsigned details)
 {
 	const struct stream *stream = group->streams[index].stream;
-	const struct tally *tally = &span->page->tallies[index];
+	const struct tally *tally = &span->counters->tallies[index];
 
 	spdk_json_write_object_begin(json);
 	write_text(json, "name", stream->name);
@@ -174,10 +174,11 @@ static void write_span(writer *json, const struct group *group, const struct spa
 {
 	write_number(json, "offered_iops", span_offered_iops(group, span));
 	write_digits(json, "unsent", 20, group->is_paced ? (double)span->total.unsent : NAN);
-	write_latency(json, "send_lag_us", group, group->is_paced ? &span->page->lag : NULL);
+	write_latency(json, "send_lag_us", group, group->is_paced ? &span->counters->lag : NULL);
 	spdk_json_write_name(json, "initiator_limited");
 	if (group->is_paced)
-		spdk_json_write_bool(json, page_blames_initiator(span->page, &span->total));
+		spdk_json_write_bool(json,
+				     counters_initiator_limited(span->counters, &span->total));
 	else
 		spdk_json_write_null(json);
 	spdk_json_write_named_array_begin(json, "streams");
@@ -192,7 +193,7 @@ static void write_span(writer *json, const struct group *group, const struct spa
 
 static void write_stall(writer *json, const struct group *group, const struct span *span)
 {
-	write_number(json, "stall_s", ns_seconds(span->page->stall.length_ns));
+	write_number(json, "stall_s", ns_seconds(span->counters->stall.length_ns));
 	write_digits(json, "stall_end_s", 10, span_stall_end_s(group, span));
 }
 
@@ -233,16 +234,16 @@ int interval_write_json(const struct group *group, const struct span *interval, 
 	return end_line(json, file);
 }
 
-int remark_write_json(const struct remark *remark, FILE *file)
+int message_write_json(const struct message *message, FILE *file)
 {
 	writer *json = begin_object(file, 0);
 
 	if (!json)
 		return -ENOMEM;
-	write_text(json, "level", remark->level);
-	write_text(json, "kind", remark->kind);
-	write_text(json, "errno", remark->error ? strerrorname_np(abs(remark->error)) : NULL);
-	write_text(json, "text", remark->text);
+	write_text(json, "level", message->level);
+	write_text(json, "kind", message->kind);
+	write_text(json, "errno", message->error ? strerrorname_np(abs(message->error)) : NULL);
+	write_text(json, "text", message->text);
 	return end_line(json, file);
 }
 
@@ -339,22 +340,22 @@ static void write_extra(writer *json, const char *name, const struct group *grou
 }
 
 /* An element on each line, so that a reader can take a long report piece by piece. */
-static int copy_chapter(const char *name, const struct chapter *chapter, FILE *file)
+static int copy_span_writer(const char *name, const struct span_writer *span_writer, FILE *file)
 {
 	char *line = NULL;
 	size_t room = 0;
 	ssize_t length;
 
-	if (!chapter || !chapter->json)
+	if (!span_writer || !span_writer->json)
 		return 0;
 	fprintf(file, ",\n  \"%s\": [", name);
-	rewind(chapter->json);
-	for (const char *comma = ""; (length = getline(&line, &room, chapter->json)) > 0;
+	rewind(span_writer->json);
+	for (const char *comma = ""; (length = getline(&line, &room, span_writer->json)) > 0;
 	     comma = ",")
 		fprintf(file, "%s\n%.*s", comma, (int)length - 1, line);
 	free(line);
 	fputs("\n  ]", file);
-	return feof(chapter->json) ? 0 : -errno;
+	return feof(span_writer->json) ? 0 : -errno;
 }
 
 static int write_group(const struct group *group, FILE *file)
@@ -383,16 +384,16 @@ static int write_group(const struct group *group, FILE *file)
 	write_span(json, group, &group->run,
 		   WITH_SHARES | WITH_TOTAL_HISTOGRAMS | WITH_STREAM_HISTOGRAMS);
 	if (group->is_paced)
-		write_histogram(json, "send_lag_histogram", &group->run.page->lag);
+		write_histogram(json, "send_lag_histogram", &group->run.counters->lag);
 	write_volumes(json, group);
 	write_extra(json, "verify", group, &group->verify);
 	write_extra(json, "flushes", group, &group->flushes);
 
-	/* The object stays open for the chapters, which are JSON already. */
+	/* The object stays open for the span writers, which are JSON already. */
 	int error = end_writing(json);
 
-	error = error ?: copy_chapter("steps", group->steps, file);
-	error = error ?: copy_chapter("intervals", group->intervals, file);
+	error = error ?: copy_span_writer("steps", group->steps, file);
+	error = error ?: copy_span_writer("intervals", group->intervals, file);
 	fputs("\n}", file);
 	return error;
 }

@@ -43,8 +43,8 @@ static bool comes_before(const struct failover_result *one, const struct failove
 
 static bool is_same(const struct failover_result *one, const struct failover_result *other)
 {
-	return one->witness != other->witness && !comes_before(one, other) &&
-	       !comes_before(other, one) && strcmp(one->target, other->target) == 0;
+	return one->job != other->job && !comes_before(one, other) && !comes_before(other, one) &&
+	       strcmp(one->target, other->target) == 0;
 }
 
 /* The namespace had no completion while neither job had one. */
@@ -63,7 +63,7 @@ static void merge(struct failover_result *into, const struct failover_result *fr
 	into->to = into->to ?: from->to;
 	into->wait_s = fmax(into->wait_s, from->wait_s);
 	into->fence_s = fmax(into->fence_s, from->fence_s);
-	into->witness = from->witness;
+	into->job = from->job;
 }
 
 int path_results_add_failover(struct path_results *results, struct failover_result failover)

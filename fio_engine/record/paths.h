@@ -19,7 +19,7 @@ struct failover_result {
 	double noticed_s; /* the last completion before the job left the path */
 	double start_s, stall_s;
 	double wait_s, fence_s;
-	const void *witness; /* the job; the last of them, once merged */
+	const void *job; /* that saw it; the last of them, once merged */
 };
 
 struct path_results {

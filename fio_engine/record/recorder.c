@@ -4,20 +4,22 @@
 #include <math.h>
 #include <stdlib.h>
 
-int recorder_init(struct recorder *recorder, unsigned streams, unsigned volumes, struct seat seat)
+int recorder_init(struct recorder *recorder, unsigned streams, unsigned volumes,
+		  struct membership membership)
 {
 	*recorder = (struct recorder){.streams = streams,
 				      .volumes = volumes,
-				      .seat = seat,
+				      .membership = membership,
 				      .interval_end_ns = UINT64_MAX};
-	recorder->whole = page_new(streams + EXTRA_TALLIES);
-	recorder->current = seat.intervals ? page_new(streams + EXTRA_TALLIES) : recorder->whole;
+	recorder->whole = counters_new(streams + EXTRA_TALLIES);
+	recorder->current =
+		membership.intervals ? counters_new(streams + EXTRA_TALLIES) : recorder->whole;
 	if (volumes > 1 && !(recorder->volume_tallies = calloc(volumes, sizeof(struct tally))))
 		return -ENOMEM;
-	for (unsigned i = 0; seat.steps && i < BANKS; i++)
-		if (!(recorder->banks[i] = page_new(streams)))
+	for (unsigned i = 0; membership.steps && i < OPEN_STEPS; i++)
+		if (!(recorder->step_counters[i] = counters_new(streams)))
 			return -ENOMEM;
-	if (seat.steps && !(recorder->stragglers = page_new(streams)))
+	if (membership.steps && !(recorder->late_counters = counters_new(streams)))
 		return -ENOMEM;
 	return recorder->whole && recorder->current ? 0 : -ENOMEM;
 }
@@ -46,31 +48,31 @@ void recorder_free(struct recorder *recorder)
 	free(recorder->whole);
 	free(recorder->volume_tallies);
 	free(recorder->path_tallies);
-	for (unsigned i = 0; i < BANKS; i++)
-		free(recorder->banks[i]);
-	free(recorder->stragglers);
+	for (unsigned i = 0; i < OPEN_STEPS; i++)
+		free(recorder->step_counters[i]);
+	free(recorder->late_counters);
 }
 
 void recorder_forget(struct recorder *recorder)
 {
-	page_reset(recorder->whole);
-	page_reset(recorder->current);
+	counters_reset(recorder->whole);
+	counters_reset(recorder->current);
 	for (unsigned i = 0; recorder->volume_tallies && i < recorder->volumes; i++)
 		tally_reset(&recorder->volume_tallies[i]);
 	for (unsigned i = 0; recorder->path_tallies && i < recorder->paths; i++)
 		tally_reset(&recorder->path_tallies[i]);
-	if (recorder->seat.steps)
-		page_reset(recorder->banks[0]);
+	if (recorder->membership.steps)
+		counters_reset(recorder->step_counters[0]);
 	recorder->offered_by_interval = 0;
 }
 
 void recorder_begin(struct recorder *recorder, uint64_t now_ns)
 {
-	struct series *intervals = recorder->seat.intervals;
+	struct series *intervals = recorder->membership.intervals;
 
 	if (!intervals || recorder->interval_end_ns != UINT64_MAX)
 		return;
-	recorder->interval = series_join(intervals, recorder->seat.member, now_ns);
+	recorder->interval = series_join(intervals, recorder->membership.member, now_ns);
 	recorder->interval_end_ns =
 		intervals->start_ns + (recorder->interval + 1) * intervals->interval_ns;
 }
@@ -93,110 +95,116 @@ static inline void add_to(struct tally *tally, struct histogram *lag, const stru
 }
 
 static void hand_in(const struct recorder *recorder, struct series *series, size_t slot,
-		    struct page *page)
+		    struct counters *counters)
 {
-	series_add(series, slot, page, recorder->streams, recorder->seat.places);
-	page_reset(page);
+	series_add(series, slot, counters, recorder->streams, recorder->membership.places);
+	counters_reset(counters);
 }
 
 static void add_to_step(struct recorder *recorder, const struct sample *sample)
 {
-	bool is_straggler = sample->step + BANKS <= recorder->step;
-	struct page *page =
-		is_straggler ? recorder->stragglers : recorder->banks[sample->step % BANKS];
+	bool is_late = sample->step + OPEN_STEPS <= recorder->step;
+	struct counters *counters = is_late ? recorder->late_counters
+					    : recorder->step_counters[sample->step % OPEN_STEPS];
 
-	add_to(&page->tallies[sample->stream], &page->lag, sample);
-	if (is_straggler)
-		hand_in(recorder, recorder->seat.steps, sample->step, page);
+	add_to(&counters->tallies[sample->stream], &counters->lag, sample);
+	if (is_late)
+		hand_in(recorder, recorder->membership.steps, sample->step, counters);
 }
 
 void recorder_add(struct recorder *recorder, const struct sample *sample)
 {
-	struct page *page = recorder->current;
+	struct counters *counters = recorder->current;
 
-	add_to(&page->tallies[sample->stream], &page->lag, sample);
+	add_to(&counters->tallies[sample->stream], &counters->lag, sample);
 	if (sample->stream >= recorder->streams)
 		return;
 	if (recorder->volume_tallies)
 		add_to(&recorder->volume_tallies[sample->volume], NULL, sample);
 	if (recorder->path_tallies)
 		add_to(&recorder->path_tallies[sample->path], NULL, sample);
-	if (recorder->seat.steps)
+	if (recorder->membership.steps)
 		add_to_step(recorder, sample);
 }
 
 void recorder_add_unsent(struct recorder *recorder, unsigned stream, uint64_t count,
 			 uint64_t wait_ns, uint64_t lag_ns)
 {
-	struct page *pages[] = {recorder->current, recorder->banks[recorder->step % BANKS]};
+	struct counters *counters[] = {recorder->current,
+				       recorder->step_counters[recorder->step % OPEN_STEPS]};
 
-	for (unsigned i = 0; i < 2 && pages[i]; i++) {
-		pages[i]->tallies[stream].unsent += count;
-		histogram_add_many(&pages[i]->tallies[stream].due, wait_ns, count);
-		histogram_add_many(&pages[i]->lag, lag_ns, count);
+	for (unsigned i = 0; i < 2 && counters[i]; i++) {
+		counters[i]->tallies[stream].unsent += count;
+		histogram_add_many(&counters[i]->tallies[stream].due, wait_ns, count);
+		histogram_add_many(&counters[i]->lag, lag_ns, count);
 	}
 }
 
 /* A backlog is estimated, so the count may fall: later spans make up for that. */
-static void note_offered(struct page *page, double *before, double offered)
+static void note_offered(struct counters *counters, double *before, double offered)
 {
-	page->offered = fmax(offered - *before, 0);
-	*before += page->offered;
+	counters->offered = fmax(offered - *before, 0);
+	*before += counters->offered;
 }
 
 static void close_interval(struct recorder *recorder, double offered)
 {
-	struct page *page = recorder->current;
+	struct counters *counters = recorder->current;
 
-	note_offered(page, &recorder->offered_by_interval, offered);
-	page_merge(recorder->whole, page, page->count, NULL);
-	hand_in(recorder, recorder->seat.intervals, recorder->interval++, page);
+	note_offered(counters, &recorder->offered_by_interval, offered);
+	counters_merge(recorder->whole, counters, counters->count, NULL);
+	hand_in(recorder, recorder->membership.intervals, recorder->interval++, counters);
 }
 
 void recorder_turn_interval(struct recorder *recorder, double offered)
 {
 	close_interval(recorder, offered);
-	series_pass(recorder->seat.intervals, recorder->seat.member, recorder->interval);
-	recorder->interval_end_ns += recorder->seat.intervals->interval_ns;
+	series_pass(recorder->membership.intervals, recorder->membership.member,
+		    recorder->interval);
+	recorder->interval_end_ns += recorder->membership.intervals->interval_ns;
 }
 
 static void close_step(struct recorder *recorder, size_t step)
 {
-	hand_in(recorder, recorder->seat.steps, step, recorder->banks[step % BANKS]);
+	hand_in(recorder, recorder->membership.steps, step,
+		recorder->step_counters[step % OPEN_STEPS]);
 }
 
 void recorder_turn_step(struct recorder *recorder, double offered, size_t oldest)
 {
 	size_t step = recorder->step++;
 
-	if (!recorder->seat.steps)
+	if (!recorder->membership.steps)
 		return;
-	note_offered(recorder->banks[step % BANKS], &recorder->offered_by_step, offered);
+	note_offered(recorder->step_counters[step % OPEN_STEPS], &recorder->offered_by_step,
+		     offered);
 	if (step)
 		close_step(recorder, step - 1);
-	series_pass(recorder->seat.steps, recorder->seat.member, oldest < step ? oldest : step);
+	series_pass(recorder->membership.steps, recorder->membership.member,
+		    oldest < step ? oldest : step);
 }
 
 void recorder_finish(struct recorder *recorder, double offered, uint64_t end_ns, size_t steps,
 		     uint64_t played_ns)
 {
-	const struct seat *seat = &recorder->seat;
+	const struct membership *membership = &recorder->membership;
 	size_t step = recorder->step;
 	bool has_intervals = recorder->interval_end_ns != UINT64_MAX;
 
 	if (has_intervals)
 		close_interval(recorder, offered);
-	if (seat->intervals)
-		series_leave(seat->intervals, seat->member, recorder->interval,
-			     has_intervals ? end_ns - seat->intervals->start_ns : 0);
+	if (membership->intervals)
+		series_leave(membership->intervals, membership->member, recorder->interval,
+			     has_intervals ? end_ns - membership->intervals->start_ns : 0);
 	recorder->whole->offered = offered;
-	if (!seat->steps)
+	if (!membership->steps)
 		return;
 	if (step)
 		close_step(recorder, step - 1);
 	if (step < steps) {
-		note_offered(recorder->banks[step % BANKS], &recorder->offered_by_step, offered);
+		note_offered(recorder->step_counters[step % OPEN_STEPS], &recorder->offered_by_step,
+			     offered);
 		close_step(recorder, step);
 	}
-	series_leave(seat->steps, seat->member, steps, played_ns);
+	series_leave(membership->steps, membership->member, steps, played_ns);
 }

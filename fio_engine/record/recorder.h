@@ -12,7 +12,7 @@ enum {
 };
 
 /* Results gather in a bank, away from the shared series, for this step and the one before. */
-#define BANKS 2
+#define OPEN_STEPS 2
 
 /* A finished I/O. */
 struct sample {
@@ -23,29 +23,30 @@ struct sample {
 };
 
 /* A job's place in its group. */
-struct seat {
+struct membership {
 	struct series *steps, *intervals; /* each may be NULL */
 	unsigned member;
 	unsigned *places; /* of its streams among the group's */
 };
 
 struct recorder {
-	struct page *current; /* the interval's, or without intervals the whole */
+	struct counters *current; /* the interval's, or without intervals the whole */
 	unsigned streams, volumes, paths;
 	struct tally *volume_tallies; /* NULL for a single volume */
 	struct tally *path_tallies;   /* NULL unless a volume has several paths */
-	struct seat seat;
-	struct page *whole;
+	struct membership membership;
+	struct counters *whole;
 
 	size_t interval;
 	uint64_t interval_end_ns; /* UINT64_MAX while there is none */
 	size_t step;
-	struct page *banks[BANKS], *stragglers;
+	struct counters *step_counters[OPEN_STEPS], *late_counters;
 	double offered_by_interval, offered_by_step; /* until these began */
 };
 
 /* recorder_free() follows in any case. */
-int recorder_init(struct recorder *recorder, unsigned streams, unsigned volumes, struct seat seat);
+int recorder_init(struct recorder *recorder, unsigned streams, unsigned volumes,
+		  struct membership membership);
 void recorder_free(struct recorder *recorder);
 
 /* Count by path too, if that is not the same as by volume. */

@@ -17,7 +17,7 @@ struct report {
 };
 
 /* One thing that the engine said. */
-struct remark {
+struct message {
 	const char *level, *kind, *text;
 	int error;
 };
@@ -26,11 +26,11 @@ struct remark {
 int step_write_json(const struct group *group, const struct span *step, FILE *file);
 int interval_write_json(const struct group *group, const struct span *interval, bool is_for_log,
 			FILE *file);
-int remark_write_json(const struct remark *remark, FILE *file);
+int message_write_json(const struct message *message, FILE *file);
 
-/* The rows of a chapter's present span, to its draft. */
-void chapter_write_csv(const struct group *group, const struct chapter *chapter,
-		       const struct percentiles *columns);
+/* The rows of a span writer's present span, to its spool. */
+void span_writer_write_csv(const struct group *group, const struct span_writer *span_writer,
+			   const struct percentiles *columns);
 
 int report_write_json(const struct report *report, FILE *file);
 int report_write_csv(const struct report *report, FILE *file);
@@ -48,6 +48,6 @@ int report_save(const struct report *report, const char *path, struct cause *cau
 int log_open(FILE **file, const char *option, const char *path, struct cause *cause);
 
 /* A temporary file without a name. */
-int draft_open(FILE **file, struct cause *cause);
+int spool_open(FILE **file, struct cause *cause);
 
 #endif

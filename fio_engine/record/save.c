@@ -11,10 +11,10 @@
 
 #define READER_PATIENCE_NS (3 * SECOND)
 
-/* A report on its way: a draft that replaces `path`, or a pipe or terminal itself. */
+/* A report on its way: a temporary file that replaces `path`, or a pipe or terminal itself. */
 struct output {
 	char path[PATH_MAX];
-	char draft[PATH_MAX + 32];
+	char temporary[PATH_MAX + 32];
 	bool is_direct;
 };
 
@@ -34,11 +34,12 @@ static int locate(struct output *output, const char *path)
 	/* A link stays a link. */
 	if (output->is_direct || !realpath(path, output->path))
 		snprintf(output->path, sizeof(output->path), "%s", path);
-	snprintf(output->draft, sizeof(output->draft), "%s.%d.part", output->path, getpid());
+	snprintf(output->temporary, sizeof(output->temporary), "%s.%d.part", output->path,
+		 getpid());
 	return 0;
 }
 
-static int blame(const char *option, const char *path, int error, struct cause *cause)
+static int error_kind(const char *option, const char *path, int error, struct cause *cause)
 {
 	return cause_set(cause, error,
 			 "cannot write %s=%s: %s; name a file in a folder that exists "
@@ -57,20 +58,20 @@ int report_check_path(const char *path, struct cause *cause)
 	int error = locate(&output, path);
 
 	if (error || output.is_direct)
-		return error ? blame("stream_report", path, error, cause) : 0;
+		return error ? error_kind("stream_report", path, error, cause) : 0;
 
-	FILE *file = fopen(output.draft, "we");
+	FILE *file = fopen(output.temporary, "we");
 
 	if (!file)
-		return blame("stream_report", path, -errno, cause);
+		return error_kind("stream_report", path, -errno, cause);
 	fclose(file);
-	unlink(output.draft);
+	unlink(output.temporary);
 	return 0;
 }
 
 static int fill(const struct report *report, const struct output *output, bool is_csv)
 {
-	FILE *file = output->is_direct ? fopen(output->path, "ae") : fopen(output->draft, "we");
+	FILE *file = output->is_direct ? fopen(output->path, "ae") : fopen(output->temporary, "we");
 
 	if (!file)
 		return -errno;
@@ -90,15 +91,15 @@ int report_save(const struct report *report, const char *path, struct cause *cau
 	int error = locate(&output, path);
 
 	if (error)
-		return blame("stream_report", path, error, cause);
+		return error_kind("stream_report", path, error, cause);
 	error = fill(report, &output, report_is_csv(path));
 	if (!output.is_direct) {
-		if (!error && rename(output.draft, output.path))
+		if (!error && rename(output.temporary, output.path))
 			error = -errno;
 		if (error)
-			unlink(output.draft);
+			unlink(output.temporary);
 	}
-	return error ? blame("stream_report", path, error, cause) : 0;
+	return error ? error_kind("stream_report", path, error, cause) : 0;
 }
 
 int log_open(FILE **file, const char *option, const char *path, struct cause *cause)
@@ -109,7 +110,7 @@ int log_open(FILE **file, const char *option, const char *path, struct cause *ca
 	int flags = O_WRONLY | O_CLOEXEC | O_NONBLOCK | (output.is_direct ? 0 : O_CREAT | O_TRUNC);
 
 	if (error)
-		return blame(option, path, error, cause);
+		return error_kind(option, path, error, cause);
 	/* A blocking open of a pipe would wait for ever, and deaf to signals. */
 	while ((fd = open(path, flags, 0666)) < 0 && errno == ENXIO && clock_ns() < deadline_ns)
 		sleep_ns(10 * MILLISECOND);
@@ -117,11 +118,11 @@ int log_open(FILE **file, const char *option, const char *path, struct cause *ca
 		return cause_set(cause, -ENXIO, "%s=%s: nothing reads it; start the reader first",
 				 option, path);
 	if (fd < 0 || fcntl(fd, F_SETFL, O_APPEND) || !(*file = fdopen(fd, "a")))
-		return blame(option, path, -errno, cause);
+		return error_kind(option, path, -errno, cause);
 	return 0;
 }
 
-int draft_open(FILE **file, struct cause *cause)
+int spool_open(FILE **file, struct cause *cause)
 {
 	const char *folder = getenv("TMPDIR") ?: "/tmp";
 	char path[PATH_MAX];

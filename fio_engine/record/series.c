@@ -5,9 +5,9 @@
 #include <string.h>
 
 #define ABSENT SIZE_MAX
-#define WHOLE_PAGE (~0U)
+#define WHOLE_SPAN (~0U)
 
-/* One tally of one job; or, with its lag in `due`, the rest of its page. */
+/* One tally of one job; or, with its lag in `due`, the rest of its counters. */
 struct cell {
 	struct cell *next;
 	unsigned place;
@@ -17,10 +17,10 @@ struct cell {
 	struct stall stall;
 };
 
-int series_init(struct series *series, unsigned members, uint64_t interval_ns, sem_t *has_news)
+int series_init(struct series *series, unsigned members, uint64_t interval_ns, sem_t *wakeup)
 {
 	*series = (struct series){.interval_ns = interval_ns,
-				  .has_news = has_news,
+				  .wakeup = wakeup,
 				  .passed = calloc(members, sizeof(size_t)),
 				  .members = members};
 	pthread_mutex_init(&series->lock, NULL);
@@ -98,18 +98,19 @@ static bool add_cell(struct cell **list, struct cell cell, const struct histogra
 	       !sparse_histogram_merge(&(*list)->due, due);
 }
 
-void series_add(struct series *series, size_t slot, const struct page *page, unsigned count,
+void series_add(struct series *series, size_t slot, const struct counters *counters, unsigned count,
 		const unsigned *places)
 {
 	struct cell *list = NULL;
-	bool fits = add_cell(
-		&list,
-		(struct cell){.place = WHOLE_PAGE, .offered = page->offered, .stall = page->stall},
-		NULL, &page->lag);
+	bool fits = add_cell(&list,
+			     (struct cell){.place = WHOLE_SPAN,
+					   .offered = counters->offered,
+					   .stall = counters->stall},
+			     NULL, &counters->lag);
 	struct cell *last = list;
 
 	for (unsigned i = 0; i < count && fits; i++) {
-		const struct tally *tally = &page->tallies[i];
+		const struct tally *tally = &counters->tallies[i];
 
 		if (!tally_is_empty(tally))
 			fits = add_cell(&list,
@@ -145,20 +146,20 @@ static size_t ready_end(const struct series *series)
 	return end != ABSENT ? end : series->count ? series->count - 1 : 0;
 }
 
-static void unlock_with_news(struct series *series)
+static void unlock_and_notify(struct series *series)
 {
 	bool is_ready = series->taken < ready_end(series);
 
 	pthread_mutex_unlock(&series->lock);
-	if (is_ready && series->has_news)
-		sem_post(series->has_news);
+	if (is_ready && series->wakeup)
+		sem_post(series->wakeup);
 }
 
 void series_pass(struct series *series, unsigned member, size_t slot)
 {
 	pthread_mutex_lock(&series->lock);
 	series->passed[member] = slot;
-	unlock_with_news(series);
+	unlock_and_notify(series);
 }
 
 void series_leave(struct series *series, unsigned member, size_t count, uint64_t played_ns)
@@ -170,26 +171,26 @@ void series_leave(struct series *series, unsigned member, size_t count, uint64_t
 		series->count = count;
 	if (played_ns > series->played_ns)
 		series->played_ns = played_ns;
-	unlock_with_news(series);
+	unlock_and_notify(series);
 }
 
 void series_end(struct series *series)
 {
 	pthread_mutex_lock(&series->lock);
 	series->gone = series->members;
-	unlock_with_news(series);
+	unlock_and_notify(series);
 }
 
-static void expand(struct page *page, const struct cell *cell)
+static void expand(struct counters *counters, const struct cell *cell)
 {
-	if (cell->place == WHOLE_PAGE) {
-		page->offered += cell->offered;
-		stall_merge(&page->stall, cell->stall);
-		sparse_histogram_expand(&page->lag, &cell->due);
+	if (cell->place == WHOLE_SPAN) {
+		counters->offered += cell->offered;
+		stall_merge(&counters->stall, cell->stall);
+		sparse_histogram_expand(&counters->lag, &cell->due);
 		return;
 	}
 
-	struct tally *tally = &page->tallies[cell->place];
+	struct tally *tally = &counters->tallies[cell->place];
 
 	tally->ios += cell->ios;
 	tally->bytes += cell->bytes;
@@ -199,7 +200,7 @@ static void expand(struct page *page, const struct cell *cell)
 	sparse_histogram_expand(&tally->due, &cell->due);
 }
 
-bool series_take(struct series *series, struct slot *slot, struct page *page)
+bool series_take(struct series *series, struct slot *slot, struct counters *counters)
 {
 	struct cell *list = NULL;
 
@@ -219,9 +220,9 @@ bool series_take(struct series *series, struct slot *slot, struct page *page)
 	}
 	pthread_mutex_unlock(&series->lock);
 	if (is_ready)
-		page_reset(page);
+		counters_reset(counters);
 	for (const struct cell *cell = list; cell; cell = cell->next)
-		expand(page, cell);
+		expand(counters, cell);
 	free_cells(list);
 	return is_ready;
 }

@@ -1,5 +1,5 @@
 /*
- * Where the pages of a group's jobs meet: a slot for each step, or for each interval. A slot is
+ * Where the counters of a group's jobs meet: a slot for each step, or for each interval. A slot is
  * kept only until all jobs have passed it and it is taken, so memory does not grow with the run.
  * Any thread may call these; they take a lock.
  */
@@ -14,7 +14,7 @@
 
 struct series {
 	uint64_t interval_ns; /* 0: the slots are steps */
-	sem_t *has_news;      /* posted when a slot may have become ready; may be NULL */
+	sem_t *wakeup;	      /* posted when a slot may have become ready; may be NULL */
 
 	pthread_mutex_t lock;
 	uint64_t start_ns; /* of the intervals */
@@ -33,14 +33,14 @@ struct slot {
 	uint64_t played_ns; /* for the last: where it ends, from the start of the first; else 0 */
 };
 
-int series_init(struct series *series, unsigned members, uint64_t interval_ns, sem_t *has_news);
+int series_init(struct series *series, unsigned members, uint64_t interval_ns, sem_t *wakeup);
 void series_free(struct series *series);
 
 /* For intervals, whose clock starts with the first to join. Returns the slot of `now_ns`. */
 size_t series_join(struct series *series, unsigned member, uint64_t now_ns);
 
-/* Adds the page's first `count` tallies to a slot, each at its place. Allocates. */
-void series_add(struct series *series, size_t slot, const struct page *page, unsigned count,
+/* Adds the first `count` tallies to a slot, each at its place. Allocates. */
+void series_add(struct series *series, size_t slot, const struct counters *counters, unsigned count,
 		const unsigned *places);
 
 void series_pass(struct series *series, unsigned member, size_t slot);
@@ -51,7 +51,7 @@ void series_leave(struct series *series, unsigned member, size_t count, uint64_t
 /* As if all members had left. */
 void series_end(struct series *series);
 
-/* Sets the page to the next slot, if that is ready. */
-bool series_take(struct series *series, struct slot *slot, struct page *page);
+/* Sets the counters to the next slot, if that is ready. */
+bool series_take(struct series *series, struct slot *slot, struct counters *counters);
 
 #endif

@@ -75,7 +75,8 @@ static void put_rows(FILE *file, const struct group *group, int width, bool is_d
 	for (unsigned i = 0; i < group->stream_count; i++)
 		if (span_shows(group, run, i))
 			put_row(file, run, width, group->streams[i].stream->name,
-				span_asked_share(group, run, i), &run->page->tallies[i], is_due);
+				span_asked_share(group, run, i), &run->counters->tallies[i],
+				is_due);
 	put_row(file, run, width, "total", NAN, &run->total, is_due);
 }
 
@@ -88,14 +89,14 @@ static void put_load(FILE *file, const struct group *group)
 	if (run->total.unsent)
 		fprintf(file, "; %" PRIu64 " I/Os were never sent", run->total.unsent);
 	fputc('\n', file);
-	if (page_blames_initiator(run->page, &run->total))
+	if (counters_initiator_limited(run->counters, &run->total))
 		fprintf(file,
 			"  the initiator limited this run: it was up to %.1f ms late with I/Os "
 			"that had "
 			"room, so these waits are not the target's; give each job a free core, or "
 			"add "
 			"jobs\n",
-			max_us(&run->page->lag) / 1000);
+			max_us(&run->counters->lag) / 1000);
 }
 
 static void put_timeline(FILE *file, const struct group *group)
@@ -111,9 +112,9 @@ static void put_timeline(FILE *file, const struct group *group)
 	fputc('\n', file);
 }
 
-static void put_remarks(FILE *file, const struct group *group)
+static void put_messages(FILE *file, const struct group *group)
 {
-	uint64_t stall_ns = group->run.page->stall.length_ns;
+	uint64_t stall_ns = group->run.counters->stall.length_ns;
 
 	if (group->is_paced)
 		put_load(file, group);
@@ -161,5 +162,5 @@ void report_write_table(const struct group *group, FILE *file)
 	put_rows(file, group, width, false);
 	if (group->is_paced)
 		put_rows(file, group, width, true);
-	put_remarks(file, group);
+	put_messages(file, group);
 }

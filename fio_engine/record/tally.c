@@ -28,25 +28,26 @@ void tally_reset(struct tally *tally)
 	histogram_reset(&tally->due);
 }
 
-struct page *page_new(unsigned count)
+struct counters *counters_new(unsigned count)
 {
-	struct page *page = calloc(1, sizeof(*page) + count * sizeof(struct tally));
+	struct counters *counters = calloc(1, sizeof(*counters) + count * sizeof(struct tally));
 
-	if (page)
-		page->count = count;
-	return page;
+	if (counters)
+		counters->count = count;
+	return counters;
 }
 
-void page_reset(struct page *page)
+void counters_reset(struct counters *counters)
 {
-	page->offered = 0;
-	page->stall = (struct stall){0};
-	histogram_reset(&page->lag);
-	for (unsigned i = 0; i < page->count; i++)
-		tally_reset(&page->tallies[i]);
+	counters->offered = 0;
+	counters->stall = (struct stall){0};
+	histogram_reset(&counters->lag);
+	for (unsigned i = 0; i < counters->count; i++)
+		tally_reset(&counters->tallies[i]);
 }
 
-void page_merge(struct page *into, const struct page *from, unsigned count, const unsigned *places)
+void counters_merge(struct counters *into, const struct counters *from, unsigned count,
+		    const unsigned *places)
 {
 	into->offered += from->offered;
 	stall_merge(&into->stall, from->stall);
@@ -56,11 +57,11 @@ void page_merge(struct page *into, const struct page *from, unsigned count, cons
 			tally_merge(&into->tallies[places ? places[i] : i], &from->tallies[i]);
 }
 
-void page_sum(const struct page *page, struct tally *total)
+void counters_sum(const struct counters *counters, struct tally *total)
 {
 	tally_reset(total);
-	for (unsigned i = 0; i < page->count; i++)
-		tally_merge(total, &page->tallies[i]);
+	for (unsigned i = 0; i < counters->count; i++)
+		tally_merge(total, &counters->tallies[i]);
 }
 
 static double tail_us(const struct histogram *histogram)
@@ -70,9 +71,9 @@ static double tail_us(const struct histogram *histogram)
 	return isnan(p99) ? max_us(histogram) : p99;
 }
 
-bool page_blames_initiator(const struct page *page, const struct tally *total)
+bool counters_initiator_limited(const struct counters *counters, const struct tally *total)
 {
-	double lag_us = tail_us(&page->lag);
+	double lag_us = tail_us(&counters->lag);
 
 	return lag_us > HARMLESS_LAG_US && lag_us >= tail_us(&total->due) / 2;
 }

@@ -1,4 +1,4 @@
-/* The count of a kind of I/O, and pages of such counts. Both are empty when zeroed. */
+/* The count of a kind of I/O, and all the counters of a span. Both are empty when zeroed. */
 #ifndef RECORD_TALLY_H
 #define RECORD_TALLY_H
 
@@ -17,7 +17,7 @@ struct stall {
 };
 
 /* All that is counted for a span of time: a run, a step or an interval. */
-struct page {
+struct counters {
 	unsigned count;
 	double offered;
 	struct stall stall;
@@ -34,17 +34,18 @@ static inline bool tally_is_empty(const struct tally *tally)
 }
 
 /* NULL if memory runs out; free() it. */
-struct page *page_new(unsigned count);
-void page_reset(struct page *page);
+struct counters *counters_new(unsigned count);
+void counters_reset(struct counters *counters);
 
 /* Adds the first `count` tallies, each at its place (NULL: the same), and all the rest. */
-void page_merge(struct page *into, const struct page *from, unsigned count, const unsigned *places);
+void counters_merge(struct counters *into, const struct counters *from, unsigned count,
+		    const unsigned *places);
 
 /* Sets `total` to the sum of the tallies. */
-void page_sum(const struct page *page, struct tally *total);
+void counters_sum(const struct counters *counters, struct tally *total);
 
 /* Whether the initiator's lateness makes up much of the tail of the waits. */
-bool page_blames_initiator(const struct page *page, const struct tally *total);
+bool counters_initiator_limited(const struct counters *counters, const struct tally *total);
 
 static inline void stall_merge(struct stall *into, struct stall from)
 {

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "source/bursts.h"
 
-#define LAPSE_RESOLUTION 512
+#define EXPIRY_RESOLUTION 512
 
 /* The time from an I/O that is due `at_ns` after the start to the next. */
 static double arrival_gap(struct arrival *arrival, double at_ns, double mean_gap_ns)
@@ -195,7 +195,7 @@ double arrival_backlog(struct arrival *arrival, uint64_t at_ns, double units)
 	return 1 + floor(passed / units);
 }
 
-uint64_t arrival_lapse(struct arrival *arrival, uint64_t end_ns, double units, uint64_t *due_ns)
+uint64_t arrival_expire(struct arrival *arrival, uint64_t end_ns, double units, uint64_t *due_ns)
 {
 	for (;;) {
 		double head_ns = head_of(arrival);
@@ -205,7 +205,7 @@ uint64_t arrival_lapse(struct arrival *arrival, uint64_t end_ns, double units, u
 			return 0;
 
 		const struct step *step = step_at(arrival, head_ns);
-		uint64_t alike_ns = *due_ns + (end_ns - *due_ns) / LAPSE_RESOLUTION;
+		uint64_t alike_ns = *due_ns + (end_ns - *due_ns) / EXPIRY_RESOLUTION;
 		double span_ns = fmin(head_time(arrival, alike_ns), end_of(step)) - head_ns;
 		uint64_t count = (uint64_t)fmax(span_ns * units_a_ns(step) / units, 1);
 

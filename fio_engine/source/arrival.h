@@ -66,6 +66,6 @@ double arrival_backlog(struct arrival *arrival, uint64_t at_ns, double units);
  * Gives up the oldest I/Os that were due before `end_ns`, and returns how many. Their waits until
  * then are within 0.2% of each other, so some thousand calls clear a backlog of any length.
  */
-uint64_t arrival_lapse(struct arrival *arrival, uint64_t end_ns, double units, uint64_t *due_ns);
+uint64_t arrival_expire(struct arrival *arrival, uint64_t end_ns, double units, uint64_t *due_ns);
 
 #endif

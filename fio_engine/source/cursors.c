@@ -160,7 +160,7 @@ int cursors_init(struct cursors *cursors, const struct mix *mix, const struct wi
 		if (!error && cursors->streams[i].skewed)
 			error = add_skew(cursors, mix, i, cause);
 		if (error) {
-			mix_blame_stream(mix, i, cause);
+			mix_name_stream(mix, i, cause);
 			cursors_free(cursors);
 			return error;
 		}

@@ -57,7 +57,7 @@ static int make_room(struct layout *layout, struct plot *plot, const struct wind
 			continue;
 		cause_write(cause, "the job has only %s of %s; raise size=, or lower offset=",
 			    size_format(plot->length).text, window->label);
-		mix_blame_stream(mix, i, cause);
+		mix_name_stream(mix, i, cause);
 		return -EINVAL;
 	}
 	return 0;

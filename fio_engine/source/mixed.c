@@ -36,13 +36,14 @@ static double backlog(struct source *source, uint64_t at_ns)
 	return pace_backlog(&((struct mixed *)source)->pace, at_ns);
 }
 
-static bool lapse(struct source *source, uint64_t at_ns, bool is_end, struct source_lapse *lapsed)
+static bool expire(struct source *source, uint64_t at_ns, bool is_end,
+		   struct source_unsent *expired)
 {
 	struct mixed *mixed = (struct mixed *)source;
 
-	if (!is_end || !pace_lapse(&mixed->pace, at_ns, lapsed))
+	if (!is_end || !pace_expire(&mixed->pace, at_ns, expired))
 		return false;
-	lapsed->stream = picker_stream(&mixed->draw.picker);
+	expired->stream = picker_stream(&mixed->draw.picker);
 	return true;
 }
 
@@ -54,8 +55,11 @@ static void release(struct source *source)
 
 int mix_source_new(struct source **source, const struct source_plan *plan, struct cause *cause)
 {
-	static const struct source_ops ops = {
-		.begin = begin, .next = next, .backlog = backlog, .lapse = lapse, .free = release};
+	static const struct source_ops ops = {.begin = begin,
+					      .next = next,
+					      .backlog = backlog,
+					      .expire = expire,
+					      .free = release};
 	struct mixed *mixed = calloc(1, sizeof(*mixed));
 
 	if (!mixed)

@@ -4,14 +4,15 @@
 
 #include "base/clock.h"
 
-#define for_each_lane(lane, pace)                                                                  \
-	for ((lane) = (pace)->lanes; (lane) < (pace)->lanes + STREAM_DIRECTIONS; (lane)++)         \
-		if ((lane)->rate)
+#define for_each_limiter(limiter, pace)                                                            \
+	for ((limiter) = (pace)->limiters; (limiter) < (pace)->limiters + STREAM_DIRECTIONS;       \
+	     (limiter)++)                                                                          \
+		if ((limiter)->rate)
 
-static void init_lanes(struct pace *pace, const struct source_plan *plan)
+static void init_limiters(struct pace *pace, const struct source_plan *plan)
 {
-	double lane_s[STREAM_DIRECTIONS] = {0}, longest_s = 0; /* for a mean I/O of the mix */
-	bool has_free_lane = false;
+	double limiter_s[STREAM_DIRECTIONS] = {0}, longest_s = 0; /* for a mean I/O of the mix */
+	bool has_free_limiter = false;
 
 	for (unsigned i = 0; i < plan->mix->count; i++) {
 		const struct stream *stream = &plan->mix->streams[i];
@@ -20,21 +21,21 @@ static void init_lanes(struct pace *pace, const struct source_plan *plan)
 		if (way >= STREAM_DIRECTIONS || !stream->share)
 			continue;
 
-		struct lane *lane = &pace->lanes[way];
+		struct limiter *limiter = &pace->limiters[way];
 
-		lane->is_by_bytes = !plan->rates.iops[way];
-		lane->rate = plan->rates.iops[way] ?: plan->rates.bytes_per_s[way];
-		arrival_init(&lane->arrival, plan->arrival, ~plan->seed + way);
-		has_free_lane |= !lane->rate;
-		if (!lane->rate)
+		limiter->is_by_bytes = !plan->rates.iops[way];
+		limiter->rate = plan->rates.iops[way] ?: plan->rates.bytes_per_s[way];
+		arrival_init(&limiter->arrival, plan->arrival, ~plan->seed + way);
+		has_free_limiter |= !limiter->rate;
+		if (!limiter->rate)
 			continue;
 		pace->is_on = true;
-		lane_s[way] +=
-			stream->share * (lane->is_by_bytes ? (double)stream->size : 1) / lane->rate;
-		longest_s = fmax(longest_s, lane_s[way]);
+		limiter_s[way] += stream->share *
+				  (limiter->is_by_bytes ? (double)stream->size : 1) / limiter->rate;
+		longest_s = fmax(longest_s, limiter_s[way]);
 	}
 	if (!pace->keeps_order)
-		pace->is_on &= !has_free_lane;
+		pace->is_on &= !has_free_limiter;
 	else if (pace->is_on)
 		pace->whole_iops = 1 / longest_s;
 }
@@ -47,7 +48,7 @@ void pace_init(struct pace *pace, const struct source_plan *plan, bool keeps_ord
 	pace->is_on = pace->iops > 0;
 	arrival_init(&pace->whole, plan->arrival, ~plan->seed);
 	if (!pace->is_on)
-		init_lanes(pace, plan);
+		init_limiters(pace, plan);
 	/* The jobs of a section begin at slightly different times, and should still take turns. */
 	pace->takes_turns = plan->jobs > 1 && plan->arrival.kind == ARRIVAL_EVEN;
 }
@@ -55,12 +56,12 @@ void pace_init(struct pace *pace, const struct source_plan *plan, bool keeps_ord
 void pace_begin(struct pace *pace, uint64_t now_ns)
 {
 	double first = pace->takes_turns ? pace->phase - ns_seconds(now_ns) * pace->iops : 0.5;
-	struct lane *lane;
+	struct limiter *limiter;
 
 	if (pace->whole.form.kind == ARRIVAL_BURSTS)
 		first = pace->phase;
 	arrival_start(&pace->whole, now_ns, pace->iops, first - floor(first));
-	for_each_lane(lane, pace) arrival_start(&lane->arrival, now_ns, lane->rate, 0);
+	for_each_limiter(limiter, pace) arrival_start(&limiter->arrival, now_ns, limiter->rate, 0);
 	pace->due_ns = now_ns;
 }
 
@@ -72,17 +73,17 @@ bool pace_take(struct pace *pace, uint64_t now_ns, enum stream_op op, uint64_t b
 	if (pace->iops)
 		return arrival_take(&pace->whole, now_ns, 1, due_ns);
 	*due_ns = pace->keeps_order ? pace->due_ns : now_ns;
-	if (way >= STREAM_DIRECTIONS || !pace->lanes[way].rate)
+	if (way >= STREAM_DIRECTIONS || !pace->limiters[way].rate)
 		return true;
 
-	struct lane *lane = &pace->lanes[way];
-	double units = lane->is_by_bytes ? (double)bytes : 1;
+	struct limiter *limiter = &pace->limiters[way];
+	double units = limiter->is_by_bytes ? (double)bytes : 1;
 
-	if (!arrival_take(&lane->arrival, now_ns, units, due_ns))
+	if (!arrival_take(&limiter->arrival, now_ns, units, due_ns))
 		return false;
-	lane->units += units;
-	lane->ios++;
-	/* A lane that is not the narrowest falls ever further behind. */
+	limiter->units += units;
+	limiter->ios++;
+	/* A limiter that is not the narrowest falls ever further behind. */
 	if (pace->keeps_order && *due_ns < pace->due_ns)
 		*due_ns = pace->due_ns;
 	pace->due_ns = *due_ns;
@@ -91,68 +92,68 @@ bool pace_take(struct pace *pace, uint64_t now_ns, enum stream_op op, uint64_t b
 
 unsigned pace_next_direction(const struct pace *pace, uint64_t now_ns)
 {
-	const struct lane *lane, *first = NULL;
+	const struct limiter *limiter, *first = NULL;
 	bool is_any_ahead = false;
 
-	for_each_lane(lane, pace)
+	for_each_limiter(limiter, pace)
 	{
-		uint64_t due_ns = arrival_due_ns(&lane->arrival);
+		uint64_t due_ns = arrival_due_ns(&limiter->arrival);
 
 		is_any_ahead |= due_ns > now_ns;
 		if (!first || due_ns < arrival_due_ns(&first->arrival))
-			first = lane;
+			first = limiter;
 	}
-	return is_any_ahead ? (unsigned)(first - pace->lanes) : STREAM_DIRECTIONS;
+	return is_any_ahead ? (unsigned)(first - pace->limiters) : STREAM_DIRECTIONS;
 }
 
-/* The I/Os that wait behind the narrowest lane, at their mean rate. */
-static void project_lanes(struct pace *pace)
+/* The I/Os that wait behind the narrowest limiter, at their mean rate. */
+static void project_limiters(struct pace *pace)
 {
 	uint64_t due_ns = 0;
-	struct lane *lane;
+	struct limiter *limiter;
 
-	if (pace->iops || pace->has_lapsed)
+	if (pace->iops || pace->has_expired)
 		return;
-	for_each_lane(lane, pace) if (arrival_due_ns(&lane->arrival) > due_ns) due_ns =
-		arrival_due_ns(&lane->arrival);
+	for_each_limiter(limiter, pace) if (arrival_due_ns(&limiter->arrival) > due_ns) due_ns =
+		arrival_due_ns(&limiter->arrival);
 	arrival_start(&pace->whole, due_ns, pace->whole_iops, 0);
 }
 
-static double mean_units(const struct lane *lane)
+static double mean_units(const struct limiter *limiter)
 {
-	return lane->units / lane->ios;
+	return limiter->units / limiter->ios;
 }
 
 double pace_backlog(struct pace *pace, uint64_t at_ns)
 {
 	double count = 0;
-	struct lane *lane;
+	struct limiter *limiter;
 
 	if (pace->whole_iops) {
-		project_lanes(pace);
+		project_limiters(pace);
 		return arrival_backlog(&pace->whole, at_ns, 1);
 	}
-	for_each_lane(lane, pace) count +=
-		lane->ios ? arrival_backlog(&lane->arrival, at_ns, mean_units(lane)) : 0;
+	for_each_limiter(limiter, pace) count +=
+		limiter->ios ? arrival_backlog(&limiter->arrival, at_ns, mean_units(limiter)) : 0;
 	return count;
 }
 
-bool pace_lapse(struct pace *pace, uint64_t at_ns, struct source_lapse *lapse)
+bool pace_expire(struct pace *pace, uint64_t at_ns, struct source_unsent *unsent)
 {
-	struct lane *lane;
+	struct limiter *limiter;
 
-	*lapse = (struct source_lapse){.stream = STREAM_DIRECTIONS};
+	*unsent = (struct source_unsent){.stream = STREAM_DIRECTIONS};
 	if (pace->whole_iops) {
-		project_lanes(pace);
-		pace->has_lapsed = true;
-		lapse->count = arrival_lapse(&pace->whole, at_ns, 1, &lapse->due_ns);
-		return lapse->count;
+		project_limiters(pace);
+		pace->has_expired = true;
+		unsent->count = arrival_expire(&pace->whole, at_ns, 1, &unsent->due_ns);
+		return unsent->count;
 	}
-	for_each_lane(lane, pace) if (lane->ios && !lapse->count)
+	for_each_limiter(limiter, pace) if (limiter->ios && !unsent->count)
 	{
-		lapse->stream = lane - pace->lanes;
-		lapse->count =
-			arrival_lapse(&lane->arrival, at_ns, mean_units(lane), &lapse->due_ns);
+		unsent->stream = limiter - pace->limiters;
+		unsent->count = arrival_expire(&limiter->arrival, at_ns, mean_units(limiter),
+					       &unsent->due_ns);
 	}
-	return lapse->count;
+	return unsent->count;
 }

@@ -47,14 +47,15 @@ static unsigned draw_direction(struct plain *plain)
 	return way;
 }
 
-static bool lapse(struct source *source, uint64_t at_ns, bool is_end, struct source_lapse *lapsed)
+static bool expire(struct source *source, uint64_t at_ns, bool is_end,
+		   struct source_unsent *expired)
 {
 	struct plain *plain = (struct plain *)source;
 
-	if (!is_end || !pace_lapse(&plain->pace, at_ns, lapsed))
+	if (!is_end || !pace_expire(&plain->pace, at_ns, expired))
 		return false;
-	if (lapsed->stream == STREAM_DIRECTIONS)
-		lapsed->stream = draw_direction(plain);
+	if (expired->stream == STREAM_DIRECTIONS)
+		expired->stream = draw_direction(plain);
 	return true;
 }
 
@@ -65,8 +66,11 @@ static void release(struct source *source)
 
 int plain_source_new(struct source **source, const struct source_plan *plan, struct cause *cause)
 {
-	static const struct source_ops ops = {
-		.begin = begin, .next = next, .backlog = backlog, .lapse = lapse, .free = release};
+	static const struct source_ops ops = {.begin = begin,
+					      .next = next,
+					      .backlog = backlog,
+					      .expire = expire,
+					      .free = release};
 	struct plain *plain = calloc(1, sizeof(*plain));
 
 	if (!plain)

@@ -8,7 +8,7 @@
 struct player {
 	struct source source;
 	struct playback *playback;
-	const struct take *take;
+	const struct phase *phase;
 	unsigned rank;
 	unsigned busy_qd; /* of the last step that was not idle */
 	bool keeps_backlog;
@@ -25,37 +25,38 @@ int playback_init(struct playback *playback, const struct timeline *timeline, un
 	playback->jobs = jobs;
 	playback->ramp_step = timeline->steps[0];
 	playback->ramp_step.length_ns = TIMELINE_MAX_NS;
-	playback->ramp = (struct take){&playback->ramp_step, 1, 0,
-				       arrival_first_ns(&playback->ramp_step, 1)};
-	playback->main = (struct take){timeline->steps, timeline->count, 0,
-				       arrival_first_ns(timeline->steps, timeline->count)};
+	playback->ramp = (struct phase){&playback->ramp_step, 1, 0,
+					arrival_first_ns(&playback->ramp_step, 1)};
+	playback->main = (struct phase){timeline->steps, timeline->count, 0,
+					arrival_first_ns(timeline->steps, timeline->count)};
 	playback->outstanding = calloc(jobs, sizeof(atomic_uint *));
 	return playback->outstanding ? 0 : cause_set(cause, -ENOMEM, "out of memory");
 }
 
 static void enter_step(struct player *player, size_t index)
 {
-	const struct step *step = &player->take->steps[index];
+	const struct step *step = &player->phase->steps[index];
 
 	player->source.step = index;
 	player->source.step_end_ns =
-		index < player->take->count
+		index < player->phase->count
 			? player->arrival.start_ns + step->start_ns + step->length_ns
 			: NEVER;
 	player->awaits_peers = true;
-	if (index < player->take->count && step->qd)
+	if (index < player->phase->count && step->qd)
 		player->busy_qd = step->qd;
 }
 
 static void begin(struct source *source, uint64_t now_ns, bool is_ramp)
 {
 	struct player *player = (struct player *)source;
-	struct take *take = is_ramp ? &player->playback->ramp : &player->playback->main;
+	struct phase *phase = is_ramp ? &player->playback->ramp : &player->playback->main;
 	uint64_t unset = 0;
 
-	atomic_compare_exchange_strong(&take->start_ns, &unset, now_ns);
-	arrival_join(&player->arrival, take->start_ns, take->steps, take->count, &take->head_ns);
-	player->take = take;
+	atomic_compare_exchange_strong(&phase->start_ns, &unset, now_ns);
+	arrival_join(&player->arrival, phase->start_ns, phase->steps, phase->count,
+		     &phase->head_ns);
+	player->phase = phase;
 	enter_step(player, 0);
 }
 
@@ -92,10 +93,10 @@ static enum source_answer next(struct source *source, uint64_t now_ns, struct so
 {
 	struct player *player = (struct player *)source;
 
-	if (source->step == player->take->count)
+	if (source->step == player->phase->count)
 		return SOURCE_END;
 
-	const struct step *step = &player->take->steps[source->step];
+	const struct step *step = &player->phase->steps[source->step];
 	struct arrival *arrival = &player->arrival;
 	bool is_behind = arrival_due_ns(arrival) < arrival->start_ns + step->start_ns;
 	unsigned qd = is_behind ? player->busy_qd : step->qd;
@@ -127,16 +128,17 @@ static double backlog(struct source *source, uint64_t at_ns)
 	return arrival_backlog(&player->arrival, at_ns, 1) / player->playback->jobs;
 }
 
-static bool lapse(struct source *source, uint64_t at_ns, bool is_end, struct source_lapse *lapsed)
+static bool expire(struct source *source, uint64_t at_ns, bool is_end,
+		   struct source_unsent *expired)
 {
 	struct player *player = (struct player *)source;
 
-	if (player->keeps_backlog && !is_end && source->step + 1 < player->take->count)
+	if (player->keeps_backlog && !is_end && source->step + 1 < player->phase->count)
 		return false;
-	lapsed->count = arrival_lapse(&player->arrival, at_ns, 1, &lapsed->due_ns);
-	if (lapsed->count)
-		lapsed->stream = draw_stream(player, player->arrival.step);
-	return lapsed->count;
+	expired->count = arrival_expire(&player->arrival, at_ns, 1, &expired->due_ns);
+	if (expired->count)
+		expired->stream = draw_stream(player, player->arrival.step);
+	return expired->count;
 }
 
 static void release(struct source *source)
@@ -151,7 +153,7 @@ int player_new(struct source **source, const struct source_plan *plan, struct pl
 	static const struct source_ops ops = {.begin = begin,
 					      .next = next,
 					      .backlog = backlog,
-					      .lapse = lapse,
+					      .expire = expire,
 					      .turn = turn,
 					      .free = release};
 	struct player *player = calloc(1, sizeof(*player));

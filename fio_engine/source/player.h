@@ -1,6 +1,6 @@
 /*
  * A timeline. The jobs of a section follow one clock, split each step's depth, and take a paced
- * step's I/Os from one head of the arrival clock. Those that a step leaves behind lapse,
+ * step's I/Os from one head of the arrival clock. Those that a step leaves behind expire,
  * unless the backlog is kept. During a ramp the jobs play the first step.
  */
 #ifndef SOURCE_PLAYER_H
@@ -8,7 +8,7 @@
 
 #include "source/source.h"
 
-struct take {
+struct phase {
 	const struct step *steps;
 	size_t count;
 	_Atomic uint64_t start_ns; /* 0 until the first job begins */
@@ -21,7 +21,7 @@ struct playback {
 	unsigned jobs;
 	const atomic_uint **outstanding; /* by rank: the caller points these at the jobs' counts */
 	struct step ramp_step;
-	struct take ramp, main;
+	struct phase ramp, main;
 };
 
 /* It must not be moved afterwards. The caller frees `outstanding`. */

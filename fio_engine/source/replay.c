@@ -108,14 +108,15 @@ static double backlog(struct source *source, uint64_t at_ns)
 	return (double)due;
 }
 
-static bool lapse(struct source *source, uint64_t at_ns, bool is_end, struct source_lapse *lapsed)
+static bool expire(struct source *source, uint64_t at_ns, bool is_end,
+		   struct source_unsent *expired)
 {
 	struct reader *reader = (struct reader *)source;
 	const struct replay_record *record = is_end ? peek(reader) : NULL;
 
 	if (!record || due_ns(reader, record) > at_ns)
 		return false;
-	*lapsed = (struct source_lapse){
+	*expired = (struct source_unsent){
 		.stream = record->stream, .count = 1, .due_ns = due_ns(reader, record)};
 	reader->next += reader->stride;
 	return true;
@@ -130,8 +131,11 @@ static void release(struct source *source)
 int replay_source_new(struct source **source, const struct source_plan *plan, struct replay *replay,
 		      struct cause *cause)
 {
-	static const struct source_ops ops = {
-		.begin = begin, .next = next, .backlog = backlog, .lapse = lapse, .free = release};
+	static const struct source_ops ops = {.begin = begin,
+					      .next = next,
+					      .backlog = backlog,
+					      .expire = expire,
+					      .free = release};
 	struct reader *reader = calloc(1, sizeof(*reader));
 
 	if (!reader)

@@ -33,7 +33,7 @@ enum source_answer {
 };
 
 /* I/Os that fell due at about one time, and will never be sent. */
-struct source_lapse {
+struct source_unsent {
 	unsigned stream;
 	uint64_t count, due_ns;
 };
@@ -62,10 +62,10 @@ struct source_ops {
 	 * If paced: gives up I/Os that were due before `at_ns`, oldest first, for as long as it is
 	 * true. That is the end of a step, where a source may keep them, or of the job.
 	 */
-	bool (*lapse)(struct source *source, uint64_t at_ns, bool is_end,
-		      struct source_lapse *lapse);
+	bool (*expire)(struct source *source, uint64_t at_ns, bool is_end,
+		       struct source_unsent *unsent);
 
-	/* With steps: moves on to the next, at `step_end_ns` and after lapse(). */
+	/* With steps: moves on to the next, at `step_end_ns` and after expire(). */
 	void (*turn)(struct source *source);
 
 	void (*free)(struct source *source);

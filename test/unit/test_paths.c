@@ -104,7 +104,7 @@ static void add(struct path_results *results, const char *job, double start_s, d
 					   .start_s = start_s,
 					   .stall_s = stall_s,
 					   .wait_s = stall_s,
-					   .witness = job};
+					   .job = job};
 
 	assert_int_equal(path_results_add_failover(results, failover), 0);
 }

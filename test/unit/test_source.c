@@ -102,7 +102,7 @@ TEST(poisson_gaps_are_exponential)
 		assert_near((double)longer[k] / count, exp(-(double)k), 0.004);
 }
 
-TEST(a_backlog_of_hours_lapses_in_a_moment)
+TEST(a_backlog_of_hours_expires_in_a_moment)
 {
 	struct arrival arrival;
 	uint64_t end_ns = 36000 * SECOND, total = 0, calls = 0, count, due_ns;
@@ -110,7 +110,7 @@ TEST(a_backlog_of_hours_lapses_in_a_moment)
 
 	arrival_init(&arrival, (struct arrival_form){.kind = ARRIVAL_EVEN}, 1);
 	arrival_start(&arrival, 0, 1e6, 0.5);
-	for (; (count = arrival_lapse(&arrival, end_ns, 1, &due_ns)); calls++) {
+	for (; (count = arrival_expire(&arrival, end_ns, 1, &due_ns)); calls++) {
 		total += count;
 		waited_s += (double)count * ns_seconds(end_ns - due_ns);
 	}
@@ -125,7 +125,7 @@ struct stage {
 	atomic_uint outstanding[MAX_JOBS];
 	struct source *players[MAX_JOBS];
 	bool keeps_backlog;
-	uint64_t lapsed;
+	uint64_t expired;
 };
 
 static void stage_up(struct stage *stage, const char *text, unsigned jobs)
@@ -160,11 +160,11 @@ static enum source_answer ask(struct stage *stage, unsigned rank, double at_s, s
 {
 	struct source *source = stage->players[rank];
 	uint64_t now_ns = START_NS + (uint64_t)(at_s * SECOND);
-	struct source_lapse lapse;
+	struct source_unsent unsent;
 
 	for (; now_ns >= source->step_end_ns; source->ops->turn(source))
-		while (source->ops->lapse(source, source->step_end_ns, false, &lapse))
-			stage->lapsed += lapse.count;
+		while (source->ops->expire(source, source->step_end_ns, false, &unsent))
+			stage->expired += unsent.count;
 	*io = (struct source_io){0};
 	return source->ops->next(source, now_ns, io);
 }
@@ -192,7 +192,7 @@ TEST(jobs_share_a_steps_ios_and_make_up_for_them_only_within_it)
 	assert_int_equal(ask(&stage, 0, 1.5, &io), SOURCE_FULL);
 	assert_int_equal(io.due_ns, START_NS + 2 * SECOND);
 	assert_int_equal(take_all(&stage, 1, 2.5, 1), 50);
-	assert_int_equal(stage.lapsed, 500);
+	assert_int_equal(stage.expired, 500);
 	assert_int_equal(ask(&stage, 0, 3, &io), SOURCE_END);
 	stage_down(&stage);
 }
@@ -209,7 +209,7 @@ TEST(a_demand_carries_over_steps_with_its_own_streams)
 	assert_int_equal(ask(&stage, 0, 2.5, &io), SOURCE_IO);
 	assert_near((double)(io.due_ns - START_NS), 2.005e9, 2);
 	assert_int_equal(ask(&stage, 0, 3, &io), SOURCE_END);
-	assert_int_equal(stage.lapsed, 99);
+	assert_int_equal(stage.expired, 99);
 	stage_down(&stage);
 }
 
@@ -248,7 +248,7 @@ int main(void)
 		cmocka_unit_test(the_narrowest_rate_sets_the_pace_of_a_mix),
 		cmocka_unit_test(jobs_that_begin_apart_still_take_even_turns),
 		cmocka_unit_test(poisson_gaps_are_exponential),
-		cmocka_unit_test(a_backlog_of_hours_lapses_in_a_moment),
+		cmocka_unit_test(a_backlog_of_hours_expires_in_a_moment),
 		cmocka_unit_test(jobs_share_a_steps_ios_and_make_up_for_them_only_within_it),
 		cmocka_unit_test(a_demand_carries_over_steps_with_its_own_streams),
 		cmocka_unit_test(fractions_of_an_io_carry_over),

@@ -61,7 +61,7 @@ void admin_watch(struct admin *admin, struct watch *watch)
 {
 	pthread_mutex_lock(&admin->watch_lock);
 	watch->ana_state = ana_log_state(&admin->log, watch->nsid);
-	watch->doubt = DOUBT_NONE;
+	watch->ana_freshness = ANA_FRESH;
 	watch->is_replaced = false;
 	LIST_INSERT_HEAD(&admin->watches, watch, entry);
 	pthread_mutex_unlock(&admin->watch_lock);
@@ -82,24 +82,25 @@ static void tell(struct admin *admin, bool (*change)(struct admin *, struct watc
 	pthread_mutex_lock(&admin->watch_lock);
 	LIST_FOREACH(watch, &admin->watches, entry)
 		if (!change || change(admin, watch))
-			*watch->news = true;
+			*watch->has_changed = true;
 	pthread_mutex_unlock(&admin->watch_lock);
 }
 
 static bool note_asking(struct admin *admin, struct watch *watch)
 {
 	(void)admin;
-	if (watch->doubt)
-		watch->doubt = DOUBT_ASKED;
+	if (watch->ana_freshness)
+		watch->ana_freshness = ANA_REQUESTED;
 	return false;
 }
 
 static bool follow_log(struct admin *admin, struct watch *watch)
 {
-	unsigned state = ana_log_state(&admin->log, watch->nsid), doubt = DOUBT_ASKED;
+	unsigned state = ana_log_state(&admin->log, watch->nsid), ana_freshness = ANA_REQUESTED;
 	bool has_changed = atomic_exchange(&watch->ana_state, state) != state;
 
-	return atomic_compare_exchange_strong(&watch->doubt, &doubt, DOUBT_NONE) || has_changed;
+	return atomic_compare_exchange_strong(&watch->ana_freshness, &ana_freshness, ANA_FRESH) ||
+	       has_changed;
 }
 
 static bool check_identity(struct admin *admin, struct watch *watch)
@@ -124,13 +125,13 @@ static void take_log(struct admin *admin)
 	tell(admin, follow_log);
 }
 
-static bool has_doubts(struct admin *admin)
+static bool has_stale_ana(struct admin *admin)
 {
 	const struct watch *watch;
 
 	pthread_mutex_lock(&admin->watch_lock);
 	LIST_FOREACH(watch, &admin->watches, entry)
-		if (watch->doubt)
+		if (watch->ana_freshness)
 			break;
 	pthread_mutex_unlock(&admin->watch_lock);
 	return watch;
@@ -162,7 +163,7 @@ bool admin_poll(struct admin *admin)
 
 	admin->has_log = admin->next_read_ns;
 	if (admin->ana_changed ||
-	    (now >= admin->next_read_ns && (now < admin->hurry_until_ns || has_doubts(admin)))) {
+	    (now >= admin->next_read_ns && (now < admin->hurry_until_ns || has_stale_ana(admin)))) {
 		admin->ana_changed = false;
 		admin->next_read_ns = now + READ_PERIOD_NS;
 		tell(admin, note_asking);

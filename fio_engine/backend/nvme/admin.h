@@ -14,20 +14,20 @@
 #include "backend/nvme/ana.h"
 
 /* After a path error, a job leaves the path until a log page comes that was asked for later. */
-enum doubt {
-	DOUBT_NONE,
-	DOUBT_NEW,
-	DOUBT_ASKED
+enum ana_freshness {
+	ANA_FRESH,
+	ANA_STALE,
+	ANA_REQUESTED
 };
 
 /* What a job hears of one namespace through one controller. */
 struct watch {
 	uint32_t nsid;
 	struct spdk_uuid identity;
-	atomic_bool *news; /* set after any change, and when the controller is lost */
+	atomic_bool *has_changed; /* set after any change, and when the controller is lost */
 
 	atomic_uint ana_state;
-	atomic_uint doubt;
+	atomic_uint ana_freshness;
 	atomic_bool is_replaced; /* another namespace has its NSID now */
 	LIST_ENTRY(watch) entry;
 };
@@ -74,7 +74,8 @@ unsigned admin_ana_state(struct admin *admin, uint32_t nsid);
 void admin_watch(struct admin *admin, struct watch *watch);
 void admin_unwatch(struct admin *admin, struct watch *watch);
 
-/* For any thread. I/O waits for news: for a while, listen closely and read the log page again. */
+/* For any thread. I/O waits for a change: for a while, listen closely and read the log page again.
+ */
 void admin_hurry(struct admin *admin);
 
 #endif

@@ -114,9 +114,9 @@ static void attached(void *opts, const struct spdk_nvme_transport_id *trid,
 	SPDK_CONTAINEROF(opts, struct attempt, plan.opts)->ctrlr = ctrlr;
 }
 
-static bool detaches_within(struct spdk_nvme_detach_ctx *detach, uint64_t patience_ns)
+static bool detaches_within(struct spdk_nvme_detach_ctx *detach, uint64_t max_wait_ns)
 {
-	uint64_t deadline = clock_ns() + patience_ns;
+	uint64_t deadline = clock_ns() + max_wait_ns;
 
 	while (spdk_nvme_detach_poll_async(detach) == -EAGAIN) {
 		if (clock_ns() > deadline)

@@ -35,7 +35,7 @@ static unsigned first_from(uint64_t offset)
 	return low;
 }
 
-static bool insert(struct fence *fence, const struct claim *claim)
+static bool insert(struct fence *fence, const struct write_range *write_range)
 {
 	struct post *grown = reallocarray(posts, post_count + 1, sizeof(*posts));
 
@@ -43,43 +43,47 @@ static bool insert(struct fence *fence, const struct claim *claim)
 		return false;
 	posts = grown;
 
-	unsigned at = first_from(claim->offset);
+	unsigned at = first_from(write_range->offset);
 
 	memmove(posts + at + 1, posts + at, (post_count - at) * sizeof(*posts));
-	posts[at] = (struct post){fence, *claim->identity, claim->offset,
-				  claim->offset + claim->length, claim->ticket};
-	if (!post_count++ || claim->length > longest)
-		longest = claim->length;
+	posts[at] = (struct post){fence, *write_range->identity, write_range->offset,
+				  write_range->offset + write_range->length, write_range->ticket};
+	if (!post_count++ || write_range->length > longest)
+		longest = write_range->length;
 	fence->is_used = true;
 	return true;
 }
 
-bool fence_add(struct fence *fence, const struct claim *claim)
+bool fence_add(struct fence *fence, const struct write_range *write_range)
 {
 	pthread_rwlock_wrlock(&lock);
 
-	bool is_done = fence->is_lifted || insert(fence, claim);
+	bool is_done = fence->is_lifted || insert(fence, write_range);
 
 	pthread_rwlock_unlock(&lock);
 	return is_done;
 }
 
-static bool bars(const struct post *post, const struct claim *claim)
+static bool bars(const struct post *post, const struct write_range *write_range)
 {
-	return post->end > claim->offset && (!post->ticket || post->ticket != claim->ticket) &&
-	       memcmp(&post->identity, claim->identity, sizeof(post->identity)) == 0;
+	return post->end > write_range->offset &&
+	       (!post->ticket || post->ticket != write_range->ticket) &&
+	       memcmp(&post->identity, write_range->identity, sizeof(post->identity)) == 0;
 }
 
-bool fence_bars(const struct claim *claim)
+bool fence_bars(const struct write_range *write_range)
 {
 	bool is_barred = false;
 
 	if (!post_count)
 		return false;
 	pthread_rwlock_rdlock(&lock);
-	for (unsigned i = first_from(claim->offset > longest ? claim->offset - longest : 0);
-	     !is_barred && i < post_count && posts[i].offset < claim->offset + claim->length; i++)
-		is_barred = bars(&posts[i], claim);
+	for (unsigned i =
+		     first_from(write_range->offset > longest ? write_range->offset - longest : 0);
+	     !is_barred && i < post_count &&
+	     posts[i].offset < write_range->offset + write_range->length;
+	     i++)
+		is_barred = bars(&posts[i], write_range);
 	pthread_rwlock_unlock(&lock);
 	return is_barred;
 }

@@ -19,7 +19,7 @@ struct fence {
 };
 
 /* The blocks that a write changes. */
-struct claim {
+struct write_range {
 	const struct spdk_uuid *identity; /* of the namespace */
 	uint64_t offset, length;
 	uint64_t ticket; /* from fence_ticket(): no fence bars a write for its own sake. Or 0 */
@@ -28,10 +28,10 @@ struct claim {
 uint64_t fence_ticket(void);
 
 /* Does nothing if the fence is lifted. False if memory runs out. */
-bool fence_add(struct fence *fence, const struct claim *claim);
+bool fence_add(struct fence *fence, const struct write_range *write_range);
 
 /* One load from memory while no fence stands. */
-bool fence_bars(const struct claim *claim);
+bool fence_bars(const struct write_range *write_range);
 
 void fence_lift(struct fence *fence);
 

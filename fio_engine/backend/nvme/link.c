@@ -107,7 +107,7 @@ static int examine(struct access *access, struct cause *cause)
 	int error = controller_measure(link->controller, address, &access->geometry, cause);
 
 	access->watch.nsid = address->nsid;
-	access->watch.news = link->news;
+	access->watch.has_changed = link->has_changed;
 	error = error
 			?: controller_identify(link->controller, address->nsid,
 					       &access->watch.identity, cause);
@@ -208,7 +208,7 @@ int link_start(struct link *link, struct cause *cause)
 
 void link_hang_up(struct link *link)
 {
-	link->stops_mending = true;
+	link->stops_reconnecting = true;
 	if (link->state != LINK_UP)
 		return;
 	link->state = LINK_CLOSING;
@@ -217,8 +217,8 @@ void link_hang_up(struct link *link)
 
 void link_stop(struct link *link)
 {
-	if (link->state == LINK_MENDING)
-		pthread_join(link->mender, NULL);
+	if (link->state == LINK_RECONNECTING)
+		pthread_join(link->reconnect_thread, NULL);
 	free_queue_pairs(link);
 	leave_controller(link);
 	nvme_socket_drop(NULL, 0);
@@ -259,44 +259,45 @@ bool link_has_closed(struct link *link)
 	return true;
 }
 
-static void *run_mender(void *argument)
+static void *run_reconnect(void *argument)
 {
 	struct link *link = argument;
 	struct cause ignored;
 
 	pthread_setname_np(pthread_self(), "nvme-reconnect");
-	while (!link->stops_mending && connect_link(link, &link->stops_mending, &ignored)) {
+	while (!link->stops_reconnecting &&
+	       connect_link(link, &link->stops_reconnecting, &ignored)) {
 		/* A restarted target may not have its namespace yet: start afresh next time. */
 		disconnect_queue_pairs(link);
 		free_queue_pairs(link);
 		leave_controller(link);
 		if (link->refusal)
-			*link->news = true;
+			*link->has_changed = true;
 		/* All at the same time, so that the links to one controller share an attempt. */
 		for (unsigned i = link->refusal ? PERIODS_AFTER_REFUSAL : 1;
-		     i && !link->stops_mending; i--)
+		     i && !link->stops_reconnecting; i--)
 			sleep_ns(RETRY_PERIOD_NS - clock_ns() % RETRY_PERIOD_NS);
 	}
-	link->is_mended = true;
-	*link->news = true;
+	link->is_reconnected = true;
+	*link->has_changed = true;
 	return NULL;
 }
 
-void link_mend(struct link *link)
+void link_reconnect(struct link *link)
 {
 	leave_controller(link);
-	link->is_mended = false;
+	link->is_reconnected = false;
 	link->state = rides_out_faults(&link->address->link) &&
-				      thread_start(&link->mender, run_mender, link)
-			      ? LINK_MENDING
+				      thread_start(&link->reconnect_thread, run_reconnect, link)
+			      ? LINK_RECONNECTING
 			      : LINK_DOWN;
 }
 
-bool link_is_mended(struct link *link)
+bool link_is_reconnected(struct link *link)
 {
-	if (!link->is_mended)
+	if (!link->is_reconnected)
 		return false;
-	pthread_join(link->mender, NULL);
+	pthread_join(link->reconnect_thread, NULL);
 	link->state = LINK_UP;
 	return true;
 }

@@ -37,16 +37,16 @@ struct access {
 
 enum link_state {
 	LINK_UP,
-	LINK_CLOSING, /* SPDK may still hold its requests */
-	LINK_MENDING, /* a thread connects it, and owns its connections and geometries */
-	LINK_DOWN,    /* for good */
+	LINK_CLOSING,	   /* SPDK may still hold its requests */
+	LINK_RECONNECTING, /* a thread connects it, and owns its connections and geometries */
+	LINK_DOWN,	   /* for good */
 };
 
 struct link {
 	/* Set before link_start(). */
 	struct queue *queue;
 	struct access *accesses;
-	atomic_bool *news; /* set when it is mended, or has a `refusal` */
+	atomic_bool *has_changed; /* set when it is reconnected, or has a `refusal` */
 
 	enum link_state state;
 	const struct address *address;
@@ -60,9 +60,9 @@ struct link {
 	bool is_broken; /* a completion said so; link_drop() is yet to follow */
 	int error;	/* why it last went down: ECONNRESET or ETIMEDOUT */
 	char why[LINK_WHY_SIZE];
-	pthread_t mender;
-	volatile int stops_mending;
-	atomic_bool is_mended;
+	pthread_t reconnect_thread;
+	volatile int stops_reconnecting;
+	atomic_bool is_reconnected;
 	const char *_Atomic refusal; /* what is there now is not the job's namespace; or NULL */
 };
 
@@ -84,9 +84,9 @@ void link_drop(struct link *link, int error, const char *why);
 bool link_has_closed(struct link *link);
 
 /* After that: connect again in the background, if the job rides out faults. */
-void link_mend(struct link *link);
+void link_reconnect(struct link *link);
 
-/* For a link that is being mended: true if it is up again. */
-bool link_is_mended(struct link *link);
+/* For a link that is being reconnected: true if it is up again. */
+bool link_is_reconnected(struct link *link);
 
 #endif

@@ -9,159 +9,159 @@
 #include "backend/nvme/socket.h"
 #include "backend/nvme/transfer.h"
 
-#define RETRY_PERIOD_NS (200 * MICROSECOND) /* of parked requests, without news */
+#define RETRY_PERIOD_NS (200 * MICROSECOND) /* of parked requests, without a change */
 #define LOST "the connection to the target was lost"
 
-static void drop(struct traffic *traffic, struct link *link, int error, const char *why)
+static void drop(struct nvme_queue *nvme_queue, struct link *link, int error, const char *why)
 {
 	link_drop(link, error, why);
-	traffic->closing_count++;
-	traffic->news = true;
+	nvme_queue->closing_count++;
+	nvme_queue->has_changed = true;
 }
 
-static void drop_lost(struct traffic *traffic, struct link *link)
+static void drop_lost(struct nvme_queue *nvme_queue, struct link *link)
 {
 	if (link->controller->is_reset_when_lost && link->controller->fell_silent)
-		drop(traffic, link, ETIMEDOUT, "timed out: no answer within nvmf_io_timeout");
+		drop(nvme_queue, link, ETIMEDOUT, "timed out: no answer within nvmf_io_timeout");
 	else
-		drop(traffic, link, ECONNRESET, LOST);
+		drop(nvme_queue, link, ECONNRESET, LOST);
 }
 
-static void review_link(struct traffic *traffic, struct link *link)
+static void review_link(struct nvme_queue *nvme_queue, struct link *link)
 {
-	if (link->state == LINK_MENDING)
-		link_is_mended(link);
+	if (link->state == LINK_RECONNECTING)
+		link_is_reconnected(link);
 	if (link->state != LINK_UP || !link->controller->is_reset_when_lost)
 		return;
 	if (link->controller->is_lost)
-		drop_lost(traffic, link);
+		drop_lost(nvme_queue, link);
 	for (struct access *access = link->accesses; access; access = access->next_of_link)
 		if (access->watch.is_replaced && link->state == LINK_UP)
-			drop(traffic, link, ECONNRESET, "the namespace was replaced");
+			drop(nvme_queue, link, ECONNRESET, "the namespace was replaced");
 }
 
-static void review(struct traffic *traffic)
+static void review(struct nvme_queue *nvme_queue)
 {
-	traffic->news = false;
-	for (unsigned i = 0; i < traffic->link_count; i++)
-		review_link(traffic, &traffic->links[i]);
-	for (unsigned i = 0; i < traffic->queue->volume_count; i++)
-		route_review(&traffic->routes[i]);
-	traffic->next_retry_ns = 0;
+	nvme_queue->has_changed = false;
+	for (unsigned i = 0; i < nvme_queue->link_count; i++)
+		review_link(nvme_queue, &nvme_queue->links[i]);
+	for (unsigned i = 0; i < nvme_queue->queue->volume_count; i++)
+		route_review(&nvme_queue->routes[i]);
+	nvme_queue->next_retry_ns = 0;
 }
 
-static void heed_news(struct traffic *traffic)
+static void handle_changes(struct nvme_queue *nvme_queue)
 {
-	if (spdk_unlikely(atomic_load_explicit(&traffic->news, memory_order_relaxed)))
-		review(traffic);
+	if (spdk_unlikely(atomic_load_explicit(&nvme_queue->has_changed, memory_order_relaxed)))
+		review(nvme_queue);
 }
 
 static void nvme_submit(struct queue *queue, struct request *request)
 {
-	heed_news(queue->state);
+	handle_changes(queue->state);
 	transfer_begin(queue->state, request);
 }
 
-static void clear_closed_links(struct traffic *traffic)
+static void clear_closed_links(struct nvme_queue *nvme_queue)
 {
-	struct transfer *end = traffic->transfers + traffic->queue->depth;
+	struct transfer *end = nvme_queue->transfers + nvme_queue->queue->depth;
 
-	for (struct link *link = traffic->links; link < traffic->links + traffic->link_count;
-	     link++) {
+	for (struct link *link = nvme_queue->links;
+	     link < nvme_queue->links + nvme_queue->link_count; link++) {
 		if (link->state != LINK_CLOSING || !link_has_closed(link))
 			continue;
-		for (struct transfer *transfer = traffic->transfers; transfer < end; transfer++)
+		for (struct transfer *transfer = nvme_queue->transfers; transfer < end; transfer++)
 			if (transfer->access && transfer->access->link == link)
 				transfer_recall(transfer);
-		link_mend(link);
-		traffic->closing_count--;
+		link_reconnect(link);
+		nvme_queue->closing_count--;
 	}
 }
 
-static void poll_connections(struct traffic *traffic)
+static void poll_connections(struct nvme_queue *nvme_queue)
 {
 	unsigned kept = 0;
 
-	for (unsigned i = 0; i < traffic->polled_count; i++) {
-		struct connection *connection = traffic->polled[i];
+	for (unsigned i = 0; i < nvme_queue->polled_count; i++) {
+		struct connection *connection = nvme_queue->polled[i];
 		struct link *link = connection->link;
 
 		connection->is_polled = connection->outstanding && link->state == LINK_UP;
 		if (!connection->is_polled)
 			continue;
-		traffic->polled[kept++] = connection;
+		nvme_queue->polled[kept++] = connection;
 		if (link->drops_reads)
-			nvme_socket_drop(connection->sink, traffic->queue->largest_io);
-		if (spdk_nvme_qpair_process_completions(connection->qpair, traffic->batch) < 0 ||
+			nvme_socket_drop(connection->sink, nvme_queue->queue->largest_io);
+		if (spdk_nvme_qpair_process_completions(connection->qpair, nvme_queue->batch) < 0 ||
 		    spdk_unlikely(link->is_broken))
-			drop_lost(traffic, link);
+			drop_lost(nvme_queue, link);
 	}
-	traffic->polled_count = kept;
+	nvme_queue->polled_count = kept;
 }
 
-static void recover(struct traffic *traffic, uint64_t patience_ns)
+static void recover(struct nvme_queue *nvme_queue, uint64_t max_wait_ns)
 {
-	if (traffic->closing_count)
-		clear_closed_links(traffic);
-	if (traffic_now(traffic) >= traffic->next_retry_ns) {
-		traffic->next_retry_ns = traffic->now_ns + RETRY_PERIOD_NS;
-		transfer_retry_parked(traffic);
+	if (nvme_queue->closing_count)
+		clear_closed_links(nvme_queue);
+	if (nvme_queue_now(nvme_queue) >= nvme_queue->next_retry_ns) {
+		nvme_queue->next_retry_ns = nvme_queue->now_ns + RETRY_PERIOD_NS;
+		transfer_retry_parked(nvme_queue);
 	}
-	if (patience_ns && !traffic->polled_count && !traffic->queue->done_count)
-		sleep_ns(spdk_min(patience_ns, RETRY_PERIOD_NS));
+	if (max_wait_ns && !nvme_queue->polled_count && !nvme_queue->queue->done_count)
+		sleep_ns(spdk_min(max_wait_ns, RETRY_PERIOD_NS));
 }
 
-static void nvme_poll(struct queue *queue, uint64_t patience_ns)
+static void nvme_poll(struct queue *queue, uint64_t max_wait_ns)
 {
-	struct traffic *traffic = queue->state;
+	struct nvme_queue *nvme_queue = queue->state;
 
-	traffic->polls++;
-	traffic->now_ns = 0;
-	poll_connections(traffic);
-	heed_news(traffic);
-	if (spdk_unlikely(traffic->closing_count || !TAILQ_EMPTY(&traffic->parked)))
-		recover(traffic, patience_ns);
-	traffic->now_ns = 0;
+	nvme_queue->polls++;
+	nvme_queue->now_ns = 0;
+	poll_connections(nvme_queue);
+	handle_changes(nvme_queue);
+	if (spdk_unlikely(nvme_queue->closing_count || !TAILQ_EMPTY(&nvme_queue->parked)))
+		recover(nvme_queue, max_wait_ns);
+	nvme_queue->now_ns = 0;
 }
 
 static void nvme_give_up(struct queue *queue, const struct request *late, uint64_t waited_ns,
 			 bool may_wait)
 {
-	struct traffic *traffic = queue->state;
-	const struct access *access = traffic->transfers[late->tag].access;
+	struct nvme_queue *nvme_queue = queue->state;
+	const struct access *access = nvme_queue->transfers[late->tag].access;
 	char why[LINK_WHY_SIZE];
 
-	traffic->routes[late->volume].is_ending |= !may_wait;
+	nvme_queue->routes[late->volume].is_ending |= !may_wait;
 	if (!access || access->link->state != LINK_UP)
 		return;
 	snprintf(why, sizeof(why), NO_ANSWER, ns_seconds(waited_ns));
-	drop(traffic, access->link, ETIMEDOUT, why);
+	drop(nvme_queue, access->link, ETIMEDOUT, why);
 }
 
 /* Namespaces that may share their connections, and are behind one controller, get one link. */
-static struct link *link_for(struct traffic *traffic, const struct volume *volume)
+static struct link *link_for(struct nvme_queue *nvme_queue, const struct volume *volume)
 {
-	for (unsigned i = traffic->link_count; volume->address.link.shares_connections && i--;) {
-		const struct volume *other = traffic->links[i].accesses->volume;
+	for (unsigned i = nvme_queue->link_count; volume->address.link.shares_connections && i--;) {
+		const struct volume *other = nvme_queue->links[i].accesses->volume;
 
 		if (other->address.link.shares_connections && other->handle == volume->handle)
-			return &traffic->links[i];
+			return &nvme_queue->links[i];
 	}
 
-	struct link *link = &traffic->links[traffic->link_count++];
+	struct link *link = &nvme_queue->links[nvme_queue->link_count++];
 
-	link->queue = traffic->queue;
-	link->news = &traffic->news;
+	link->queue = nvme_queue->queue;
+	link->has_changed = &nvme_queue->has_changed;
 	return link;
 }
 
-static void lay_out_route(struct traffic *traffic, unsigned index)
+static void lay_out_route(struct nvme_queue *nvme_queue, unsigned index)
 {
-	struct queue *queue = traffic->queue;
-	struct route *route = &traffic->routes[index];
+	struct queue *queue = nvme_queue->queue;
+	struct route *route = &nvme_queue->routes[index];
 	const struct link_options *options = &queue->volumes[index].address.link;
 
-	route->accesses = &traffic->accesses[queue->path_count];
+	route->accesses = &nvme_queue->accesses[queue->path_count];
 	route->policy = options->multipath;
 	route->rides_out_faults = rides_out_faults(options);
 	route->history = (struct history){.queue = queue, .volume = index};
@@ -170,16 +170,16 @@ static void lay_out_route(struct traffic *traffic, unsigned index)
 
 		access->volume = path;
 		access->path = queue->path_count++;
-		access->link = link_for(traffic, path);
+		access->link = link_for(nvme_queue, path);
 		access->next_of_link = access->link->accesses;
 		access->link->accesses = access;
 		queue->paths[access->path] = (struct path){.volume = index, .address = path->name};
 	}
 }
 
-static bool lay_out(struct traffic *traffic)
+static bool lay_out(struct nvme_queue *nvme_queue)
 {
-	struct queue *queue = traffic->queue;
+	struct queue *queue = nvme_queue->queue;
 	size_t paths = 0, connections = 0;
 
 	for (unsigned i = 0; i < queue->volume_count; i++)
@@ -188,33 +188,33 @@ static bool lay_out(struct traffic *traffic)
 			connections += path->address.link.queue_pairs;
 		}
 	if (!paths || !(queue->paths = calloc(paths, sizeof(*queue->paths))) ||
-	    !(traffic->accesses = calloc(paths, sizeof(*traffic->accesses))) ||
-	    !(traffic->links = calloc(paths, sizeof(*traffic->links))) ||
-	    !(traffic->polled = calloc(connections, sizeof(struct connection *))) ||
-	    !(traffic->routes = calloc(queue->volume_count, sizeof(*traffic->routes))) ||
-	    !(traffic->transfers = calloc(queue->depth, sizeof(*traffic->transfers))))
+	    !(nvme_queue->accesses = calloc(paths, sizeof(*nvme_queue->accesses))) ||
+	    !(nvme_queue->links = calloc(paths, sizeof(*nvme_queue->links))) ||
+	    !(nvme_queue->polled = calloc(connections, sizeof(struct connection *))) ||
+	    !(nvme_queue->routes = calloc(queue->volume_count, sizeof(*nvme_queue->routes))) ||
+	    !(nvme_queue->transfers = calloc(queue->depth, sizeof(*nvme_queue->transfers))))
 		return false;
 	for (unsigned tag = 0; tag < queue->depth; tag++)
-		traffic->transfers[tag].traffic = traffic;
+		nvme_queue->transfers[tag].nvme_queue = nvme_queue;
 	for (unsigned i = 0; i < queue->volume_count; i++)
-		lay_out_route(traffic, i);
+		lay_out_route(nvme_queue, i);
 	return true;
 }
 
 /* Of the links that are in use, or of all if none is yet. */
-static unsigned wire_depth(const struct traffic *traffic)
+static unsigned wire_depth(const struct nvme_queue *nvme_queue)
 {
 	uint64_t all = 0, in_use = 0;
 
-	for (unsigned i = 0; i < traffic->link_count; i++) {
-		const struct access *access = traffic->links[i].accesses;
+	for (unsigned i = 0; i < nvme_queue->link_count; i++) {
+		const struct access *access = nvme_queue->links[i].accesses;
 
 		while (access && !access->is_active)
 			access = access->next_of_link;
-		all += traffic->links[i].wire_depth;
-		in_use += access ? traffic->links[i].wire_depth : 0;
+		all += nvme_queue->links[i].wire_depth;
+		in_use += access ? nvme_queue->links[i].wire_depth : 0;
 	}
-	return spdk_min(in_use ?: all, traffic->queue->depth);
+	return spdk_min(in_use ?: all, nvme_queue->queue->depth);
 }
 
 static int start_link(void *links, unsigned index, struct cause *cause)
@@ -229,70 +229,70 @@ static int start_link(void *links, unsigned index, struct cause *cause)
 
 static int nvme_start(struct queue *queue, struct cause *cause)
 {
-	struct traffic *traffic = queue->state = calloc(1, sizeof(*traffic));
+	struct nvme_queue *nvme_queue = queue->state = calloc(1, sizeof(*nvme_queue));
 
-	if (traffic)
-		traffic->queue = queue;
-	if (!traffic || !lay_out(traffic))
+	if (nvme_queue)
+		nvme_queue->queue = queue;
+	if (!nvme_queue || !lay_out(nvme_queue))
 		return cause_set(cause, -ENOMEM, "out of memory");
-	TAILQ_INIT(&traffic->parked);
-	traffic->batch = batch_completions(queue);
+	TAILQ_INIT(&nvme_queue->parked);
+	nvme_queue->batch = batch_completions(queue);
 
-	int error = each_at_once(traffic->link_count, start_link, traffic->links, cause);
+	int error = each_at_once(nvme_queue->link_count, start_link, nvme_queue->links, cause);
 
 	if (error)
 		return error;
-	for (struct link *link = traffic->links; link < traffic->links + traffic->link_count;
-	     link++) {
+	for (struct link *link = nvme_queue->links;
+	     link < nvme_queue->links + nvme_queue->link_count; link++) {
 		queue->connections += link->connection_count;
 		queue->drops_reads |= link->drops_reads;
 	}
-	review(traffic);
-	queue->wire_depth = wire_depth(traffic);
+	review(nvme_queue);
+	queue->wire_depth = wire_depth(nvme_queue);
 	return 0;
 }
 
-static void note_paths(struct traffic *traffic)
+static void note_paths(struct nvme_queue *nvme_queue)
 {
-	struct queue *queue = traffic->queue;
+	struct queue *queue = nvme_queue->queue;
 
 	for (unsigned i = 0; i < queue->path_count; i++) {
-		const struct access *access = &traffic->accesses[i];
+		const struct access *access = &nvme_queue->accesses[i];
 
 		queue->paths[i].ana_state = ana_name(access->watch.ana_state);
 		queue->paths[i].is_connected =
 			access->link->state == LINK_UP ||
-			(access->link->state == LINK_MENDING && access->link->is_mended);
+			(access->link->state == LINK_RECONNECTING && access->link->is_reconnected);
 	}
 	for (unsigned i = 0; queue->path_count && i < queue->volume_count; i++)
-		history_end(&traffic->routes[i].history, clock_ns());
+		history_end(&nvme_queue->routes[i].history, clock_ns());
 }
 
 static void nvme_stop(struct queue *queue)
 {
-	struct traffic *traffic = queue->state;
+	struct nvme_queue *nvme_queue = queue->state;
 
-	if (!traffic)
+	if (!nvme_queue)
 		return;
-	note_paths(traffic);
-	for (unsigned i = 0; i < traffic->link_count; i++)
-		link_hang_up(&traffic->links[i]);
-	for (unsigned i = 0; i < traffic->link_count; i++)
-		link_stop(&traffic->links[i]);
-	for (unsigned tag = 0; traffic->transfers && tag < queue->depth; tag++)
-		command_room_free(&traffic->transfers[tag].room);
-	free(traffic->transfers);
-	free(traffic->routes);
-	free(traffic->polled);
-	free(traffic->links);
-	free(traffic->accesses);
-	free(traffic);
+	note_paths(nvme_queue);
+	for (unsigned i = 0; i < nvme_queue->link_count; i++)
+		link_hang_up(&nvme_queue->links[i]);
+	for (unsigned i = 0; i < nvme_queue->link_count; i++)
+		link_stop(&nvme_queue->links[i]);
+	for (unsigned tag = 0; nvme_queue->transfers && tag < queue->depth; tag++)
+		command_room_free(&nvme_queue->transfers[tag].room);
+	free(nvme_queue->transfers);
+	free(nvme_queue->routes);
+	free(nvme_queue->polled);
+	free(nvme_queue->links);
+	free(nvme_queue->accesses);
+	free(nvme_queue);
 }
 
 static unsigned nvme_queue_id(const struct queue *queue, unsigned volume, unsigned connection)
 {
-	const struct traffic *traffic = queue->state;
-	const struct link *link = traffic->routes[volume].accesses->link;
+	const struct nvme_queue *nvme_queue = queue->state;
+	const struct link *link = nvme_queue->routes[volume].accesses->link;
 
 	return spdk_nvme_qpair_get_id(link->connections[connection].qpair);
 }

@@ -1,6 +1,7 @@
 #include "backend/nvme/route.h"
 
-/* For a connected path's news, even with nvmf_reconnect=0: its ANA state may be out of date. */
+/* For a connected path that has changed, even with nvmf_reconnect=0: its ANA state may be out of
+ * date. */
 #define NEWS_NS (500 * MILLISECOND)
 
 enum rank {
@@ -15,7 +16,7 @@ static enum rank rank_of(const struct route *route, const struct access *access)
 		return UNUSABLE;
 	if (!route->rides_out_faults)
 		return OPTIMIZED;
-	if (access->watch.doubt)
+	if (access->watch.ana_freshness)
 		return UNUSABLE;
 
 	unsigned state = access->watch.ana_state;
@@ -130,7 +131,7 @@ static void give_up(struct route *route, int error, const char *words, const cha
 void route_wait(struct route *route, uint64_t since_ns, uint64_t now_ns)
 {
 	const struct link *first = route->accesses->link;
-	uint64_t patience_ns = first->address->link.reconnect_ns;
+	uint64_t max_wait_ns = first->address->link.reconnect_ns;
 	const char *refusal = NULL;
 	bool all_refuse = true;
 
@@ -140,17 +141,17 @@ void route_wait(struct route *route, uint64_t since_ns, uint64_t now_ns)
 	}
 	for (unsigned i = 0; i < route->count; i++) {
 		struct link *link = route->accesses[i].link;
-		const char *own = link->state == LINK_MENDING ? link->refusal : NULL;
+		const char *own = link->state == LINK_RECONNECTING ? link->refusal : NULL;
 
 		refusal = own ?: refusal;
 		all_refuse &= own != NULL;
 		if (link->state != LINK_UP)
 			continue;
 		admin_hurry(&link->controller->admin);
-		patience_ns = patience_ns ?: NEWS_NS;
+		max_wait_ns = max_wait_ns ?: NEWS_NS;
 	}
 
-	bool is_late = now_ns - since_ns >= patience_ns;
+	bool is_late = now_ns - since_ns >= max_wait_ns;
 
 	if (refusal && (all_refuse || is_late))
 		give_up(route, ENODEV, ", and now ", refusal);

@@ -9,11 +9,12 @@ static void finish(struct transfer *transfer)
 	struct route *route = transfer->route;
 
 	if (spdk_unlikely(transfer->delayed_ns))
-		history_release(&route->history, traffic_now(transfer->traffic) - transfer->came_ns,
+		history_release(&route->history,
+				nvme_queue_now(transfer->nvme_queue) - transfer->came_ns,
 				transfer->fenced_ns);
 	transfer->delayed_ns = transfer->fenced_ns = transfer->ticket = transfer->moves = 0;
 	route->requests--;
-	queue_finish(transfer->traffic->queue, transfer->request);
+	queue_finish(transfer->nvme_queue->queue, transfer->request);
 	transfer->request = NULL;
 }
 
@@ -22,12 +23,12 @@ static void park(struct transfer *transfer)
 	struct route *route = transfer->route;
 
 	if (!transfer->delayed_ns && route->rides_out_faults) {
-		transfer->delayed_ns = traffic_now(transfer->traffic);
+		transfer->delayed_ns = nvme_queue_now(transfer->nvme_queue);
 		history_delay(&route->history);
 	}
 	transfer->barred_ns = 0;
-	TAILQ_INSERT_TAIL(&transfer->traffic->parked, transfer, entry);
-	transfer->traffic->next_retry_ns = 0;
+	TAILQ_INSERT_TAIL(&transfer->nvme_queue->parked, transfer, entry);
+	transfer->nvme_queue->next_retry_ns = 0;
 }
 
 static struct access *take_off(struct transfer *transfer)
@@ -69,7 +70,7 @@ static void command_over(struct transfer *transfer)
 	bool is_in_use = access->is_active && !access->has_left;
 
 	history_answer(&route->history, is_in_use ? access->path : NO_PATH,
-		       traffic_now(transfer->traffic));
+		       nvme_queue_now(transfer->nvme_queue));
 	if (is_in_use)
 		route->stranded_ns = 0;
 }
@@ -79,14 +80,14 @@ static void divert(struct transfer *transfer, const struct spdk_nvme_status *sta
 	struct access *access = transfer->access;
 	unsigned state = ana_of_status(status);
 
-	access->watch.doubt = DOUBT_NEW;
+	access->watch.ana_freshness = ANA_STALE;
 	if (state)
 		access->watch.ana_state = state;
 	else
 		access->had_path_error = true;
 	admin_hurry(&access->link->controller->admin);
 	transfer->was_diverted = true;
-	transfer->traffic->news = true;
+	transfer->nvme_queue->has_changed = true;
 }
 
 static void note_failure(struct transfer *transfer, const struct spdk_nvme_status *status)
@@ -144,18 +145,18 @@ static void completed(void *argument, const struct spdk_nvme_cpl *completion)
 
 static void dispatch(struct transfer *transfer)
 {
-	struct traffic *traffic = transfer->traffic;
+	struct nvme_queue *nvme_queue = transfer->nvme_queue;
 	struct route *route = transfer->route;
 	struct access *access = route->active_count == 1
 					? route->current
-					: route_choose(route, traffic->polls, traffic->batch);
+					: route_choose(route, nvme_queue->polls, nvme_queue->batch);
 	struct link *link = access->link;
 	struct connection *connection = &link->connections[link->next_connection];
 
 	if (++link->next_connection == link->connection_count)
 		link->next_connection = 0;
 	if (!connection->is_polled)
-		traffic->polled[traffic->polled_count++] = connection;
+		nvme_queue->polled[nvme_queue->polled_count++] = connection;
 	connection->is_polled = true;
 	connection->outstanding++;
 	access->outstanding++;
@@ -176,11 +177,11 @@ static bool changes_blocks(const struct request *request)
 	return request->op != REQUEST_READ && request->op < REQUEST_FLUSH;
 }
 
-static struct claim claim_of(const struct transfer *transfer)
+static struct write_range write_range_of(const struct transfer *transfer)
 {
-	return (struct claim){(const struct spdk_uuid *)transfer->route->accesses->volume->identity,
-			      transfer->request->offset, transfer->request->length,
-			      transfer->ticket};
+	return (struct write_range){
+		(const struct spdk_uuid *)transfer->route->accesses->volume->identity,
+		transfer->request->offset, transfer->request->length, transfer->ticket};
 }
 
 static bool is_barred(const struct transfer *transfer)
@@ -188,20 +189,20 @@ static bool is_barred(const struct transfer *transfer)
 	if (!changes_blocks(transfer->request))
 		return false;
 
-	struct claim claim = claim_of(transfer);
+	struct write_range write_range = write_range_of(transfer);
 
-	return fence_bars(&claim);
+	return fence_bars(&write_range);
 }
 
-void transfer_begin(struct traffic *traffic, struct request *request)
+void transfer_begin(struct nvme_queue *nvme_queue, struct request *request)
 {
-	struct transfer *transfer = &traffic->transfers[request->tag];
-	struct route *route = &traffic->routes[request->volume];
+	struct transfer *transfer = &nvme_queue->transfers[request->tag];
+	struct route *route = &nvme_queue->routes[request->volume];
 
 	transfer->request = request;
 	transfer->route = route;
 	if (route->rides_out_faults) {
-		transfer->came_ns = traffic_now(traffic);
+		transfer->came_ns = nvme_queue_now(nvme_queue);
 		if (!route->requests)
 			history_resume(&route->history, transfer->came_ns);
 	}
@@ -234,9 +235,9 @@ void transfer_recall(struct transfer *transfer)
 		if (!nvme_socket_sends_in_place(link->address))
 			transfer->ticket = transfer->ticket ?: fence_ticket();
 
-		struct claim claim = claim_of(transfer);
+		struct write_range write_range = write_range_of(transfer);
 
-		if (!fence_add(&link->controller->fence, &claim)) {
+		if (!fence_add(&link->controller->fence, &write_range)) {
 			transfer->route->error = ENOMEM;
 			snprintf(transfer->route->why, sizeof(transfer->route->why),
 				 "out of memory");
@@ -265,7 +266,7 @@ static bool must_wait(struct transfer *transfer, uint64_t now_ns)
 	if (!is_barred(transfer))
 		return false;
 	transfer->barred_ns = now_ns;
-	if (route->is_ending && *transfer->traffic->queue->stop) {
+	if (route->is_ending && *transfer->nvme_queue->queue->stop) {
 		route->error = ENOTCONN;
 		snprintf(route->why, sizeof(route->why),
 			 "the job ended while it waited for a lost path's writes (nvmf_fence)");
@@ -273,13 +274,13 @@ static bool must_wait(struct transfer *transfer, uint64_t now_ns)
 	return true;
 }
 
-void transfer_retry_parked(struct traffic *traffic)
+void transfer_retry_parked(struct nvme_queue *nvme_queue)
 {
 	TAILQ_HEAD(, transfer) parked = TAILQ_HEAD_INITIALIZER(parked);
-	uint64_t now_ns = traffic_now(traffic);
+	uint64_t now_ns = nvme_queue_now(nvme_queue);
 	struct transfer *transfer;
 
-	TAILQ_CONCAT(&parked, &traffic->parked, entry);
+	TAILQ_CONCAT(&parked, &nvme_queue->parked, entry);
 	while ((transfer = TAILQ_FIRST(&parked))) {
 		struct route *route = transfer->route;
 		bool waits = !route->error && must_wait(transfer, now_ns);
@@ -290,7 +291,7 @@ void transfer_retry_parked(struct traffic *traffic)
 			request_fail(transfer->request, route->error, "%s", route->why);
 			finish(transfer);
 		} else if (waits) {
-			TAILQ_INSERT_TAIL(&traffic->parked, transfer, entry);
+			TAILQ_INSERT_TAIL(&nvme_queue->parked, transfer, entry);
 		} else {
 			transfer->request->was_sent_again = true;
 			dispatch(transfer);

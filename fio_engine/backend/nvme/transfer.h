@@ -8,7 +8,7 @@
 /* A request's state here, by its tag. */
 struct transfer {
 	struct request *request; /* NULL: finished */
-	struct traffic *traffic;
+	struct nvme_queue *nvme_queue;
 	struct route *route;
 	struct access *access; /* NULL: it is parked, or finished */
 	struct connection *connection;
@@ -29,7 +29,7 @@ struct transfer {
 };
 
 /* The backend's state for a queue. */
-struct traffic {
+struct nvme_queue {
 	struct queue *queue;
 	struct route *routes;	    /* by volume */
 	struct transfer *transfers; /* by tag */
@@ -39,7 +39,7 @@ struct traffic {
 	uint64_t polls;
 	uint64_t now_ns; /* 0: not yet read since the last poll began or ended */
 
-	atomic_bool news;	 /* links and routes need a review */
+	atomic_bool has_changed; /* links and routes need a review */
 	struct access *accesses; /* by path */
 	struct link *links;
 	unsigned link_count, closing_count;
@@ -47,17 +47,17 @@ struct traffic {
 	uint64_t next_retry_ns;
 };
 
-static inline uint64_t traffic_now(struct traffic *traffic)
+static inline uint64_t nvme_queue_now(struct nvme_queue *nvme_queue)
 {
-	return traffic->now_ns = traffic->now_ns ?: clock_ns();
+	return nvme_queue->now_ns = nvme_queue->now_ns ?: clock_ns();
 }
 
-void transfer_begin(struct traffic *traffic, struct request *request);
+void transfer_begin(struct nvme_queue *nvme_queue, struct request *request);
 
 /* Take a transfer off a link that has closed, and park it. */
 void transfer_recall(struct transfer *transfer);
 
 /* Send or fail those that are parked, as far as they need wait no longer. */
-void transfer_retry_parked(struct traffic *traffic);
+void transfer_retry_parked(struct nvme_queue *nvme_queue);
 
 #endif

@@ -299,15 +299,15 @@ static void collect_discards(struct queue *queue, int bytes)
 	await_discards(ring);
 }
 
-static void uring_poll(struct queue *queue, uint64_t patience_ns)
+static void uring_poll(struct queue *queue, uint64_t max_wait_ns)
 {
 	struct ring *ring = queue->state;
-	struct __kernel_timespec patience = {patience_ns / SECOND, patience_ns % SECOND};
+	struct __kernel_timespec patience = {max_wait_ns / SECOND, max_wait_ns % SECOND};
 	struct io_uring_cqe *completion;
 	unsigned head, seen = 0;
 
 	/* Entries that a call could not submit stay in the ring for the next. */
-	if (patience_ns)
+	if (max_wait_ns)
 		io_uring_submit_and_wait_timeout(&ring->uring, &completion, 1, &patience, NULL);
 	else
 		io_uring_submit(&ring->uring);
