@@ -14,7 +14,7 @@ LTO ?= $(if $(VARIANT),,-flto=auto)
 $(BUILD)/obj/fio_engine/%.o: WHOLE_CFLAGS = $(LTO) -fno-semantic-interposition
 
 BASE_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DSTREAMMIX_VERSION='"$(VERSION)"' -iquote fio_engine
-SPDK_CFLAGS = -isystem $(SPDK)/build/include
+SPDK_CFLAGS = -isystem $(SPDK)/build/include -DSPDK_FORK="\"$(if $(SPDK_FORK), ($(SPDK_FORK)'s fork))\""
 COMPILE = $(CC) $(BASE_CFLAGS) -fPIC $(WARNINGS) $(CFLAGS) $(VARIANT) $(WHOLE_CFLAGS) $(PART_CFLAGS)
 LINK = $(CC) $(CFLAGS) $(VARIANT) $(LTO) $(LDFLAGS)
 

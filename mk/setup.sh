@@ -38,10 +38,15 @@ else
 	fio_version=$(sed -n 's/^DEF_VER=//p' "$fio_tree/FIO-VERSION-GEN")
 fi
 
+# Its version does not tell Ceph's fork from upstream, but this RPC does.
+spdk_fork=
+! grep -qs nvmf_get_ctrl_io_stats "$spdk_tree/lib/nvmf/nvmf_rpc.c" || spdk_fork=Ceph
+
 mkdir -p "$build/bin"
 ln -sfn "$spdk_tree" "$build/spdk"
 [ -z "$fio" ] || ln -sfn "$(realpath "$fio")" "$build/fio"
 config="SPDK := $spdk_tree
+SPDK_FORK := $spdk_fork
 FIO_TREE := $fio_tree
 FIO_VERSION := $fio_version"
 [ "$(cat "$build/config.mk" 2>/dev/null)" = "$config" ] || echo "$config" >"$build/config.mk"

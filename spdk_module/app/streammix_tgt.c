@@ -2,6 +2,7 @@
 #include <spdk/stdinc.h>
 #include <spdk/env.h>
 #include <spdk/event.h>
+#include <spdk/version.h>
 
 static int parse_own_flag(int flag, char *value)
 {
@@ -24,6 +25,8 @@ int main(int argc, char **argv)
 	struct spdk_app_opts opts = {0};
 	int rc;
 
+	if (argc == 2 && (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-v") == 0))
+		return puts(SPDK_VERSION_STRING SPDK_FORK) == EOF;
 	spdk_app_opts_init(&opts, sizeof(opts));
 	opts.name = "nvmf"; /* as nvmf_tgt, for the tools that find its trace file by name */
 	rc = spdk_app_parse_args(argc, argv, &opts, "", NULL, parse_own_flag, NULL);

@@ -237,7 +237,7 @@ const char *nvme_env_memory(void)
 
 const char *nvme_env_version(void)
 {
-	return &SPDK_VERSION_STRING[strlen("SPDK v")];
+	return &(SPDK_VERSION_STRING SPDK_FORK)[strlen("SPDK v")];
 }
 
 void *nvme_env_alloc(size_t size)
