@@ -102,7 +102,7 @@ struct address {
 
 	const char *path; /* ADDRESS_KERNEL */
 	bool may_create;
-	int open_flags; /* O_DIRECT, O_SYNC */
+	int open_flags; /* O_DIRECT, O_SYNC; O_EXCL: do not write if the kernel holds it */
 
 	uint64_t null_capacity;
 	uint32_t null_block_size;

@@ -103,6 +103,8 @@ struct queue {
 };
 
 struct backend {
+	const char *kernel_io; /* the kernel's interface, for the report; NULL if it is not used */
+
 	/*
 	 * Volumes are the kernel's files and devices. They may be mounted or change in size, fio
 	 * can open and sync them, and the kernel checks each request's alignment.
@@ -150,7 +152,10 @@ struct backend {
 
 #define NO_ANSWER "timed out: no answer for %.1f s (nvmf_io_timeout)"
 
-extern const struct backend backend_nvme, backend_uring, backend_null;
+extern const struct backend backend_nvme, backend_aio, backend_null;
+
+/* For devices and files: io_uring, or Linux AIO where that is denied. */
+const struct backend *backend_kernel(void);
 
 static inline void queue_finish(struct queue *queue, struct request *request)
 {

@@ -3,7 +3,6 @@
 #define GLUE_FIO_COMPAT_H
 
 #include <fio.h>
-#include <lib/mountcheck.h>
 #include <optgroup.h>
 #include <verify.h>
 

@@ -1,5 +1,6 @@
 #include "glue/refusals.h"
 
+#include "backend/kernel/volume.h"
 #include "base/number.h"
 #include "job/message.h"
 
@@ -118,33 +119,11 @@ static int refuse_with_replay(struct thread_data *td, struct cause *cause)
 	return REFUSE_FIRST(refusals, "a replay does not go with ", cause);
 }
 
-static int refuse_mounted(const struct worker *worker, struct cause *cause)
-{
-	const struct job *job = worker->job;
-	const struct queue *queue = &job->flight.queue;
-
-	if (!job->flight.backend->has_files || worker->td->o.allow_mounted_write ||
-	    !(queue->writes || queue->trims))
-		return 0;
-	for (unsigned i = 0; i < queue->volume_count; i++) {
-		const char *path = queue->volumes[i].address.path;
-		char real[PATH_MAX];
-
-		if (device_is_mounted(path) || (realpath(path, real) && device_is_mounted(real)))
-			return cause_set(
-				cause, -EBUSY,
-				"%s is mounted, and the job writes or trims; unmount it, or "
-				"set allow_mounted_write=1",
-				path);
-	}
-	return 0;
-}
-
 int refuse_options(const struct worker *worker, struct cause *cause)
 {
 	const struct job *job = worker->job;
 	struct thread_data *td = worker->td;
-	int error = refuse_always(td, cause) ?: refuse_mounted(worker, cause);
+	int error = refuse_always(td, cause) ?: kernel_refuse_held(&job->flight.queue, cause);
 
 	if (!error && job->section->kind != WORKLOAD_PLAIN)
 		error = refuse_with_mix(td, job->section->mix, cause);

@@ -99,7 +99,8 @@ static int add_path(struct worker *worker, const char *path, struct cause *cause
 	};
 
 	steer_to_real_files(worker->td);
-	address.open_flags = (o->odirect ? O_DIRECT : 0) | (int)o->sync_io;
+	address.open_flags = (o->odirect ? O_DIRECT : 0) | (int)o->sync_io |
+			     (o->allow_mounted_write ? 0 : O_EXCL);
 
 	int error = address.path ? add_volume(worker, &address, cause)
 				 : cause_set(cause, -ENOMEM, "out of memory");

@@ -10,7 +10,7 @@ static const struct backend *backend_of(const struct address *address)
 {
 	if (address_is_nvme(address))
 		return &backend_nvme;
-	return address->kind == ADDRESS_KERNEL ? &backend_uring : &backend_null;
+	return address->kind == ADDRESS_KERNEL ? backend_kernel() : &backend_null;
 }
 
 int volumes_add(struct job *job, const struct address *address, struct cause *cause)

@@ -376,6 +376,7 @@ static int write_group(const struct group *group, FILE *file)
 	spdk_json_write_named_uint32(json, "asked_qd", group->asked_qd);
 	spdk_json_write_named_uint32(json, "wire_qd", group->wire_qd);
 	spdk_json_write_named_bool(json, "reads_copied", !group->drops_reads);
+	write_text(json, "kernel_io", group->kernel_io);
 	write_text(json, "spread", group->spread);
 	write_replay(json, &group->replay);
 	write_outages(json, group);

@@ -3,7 +3,8 @@
 import os
 import re
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ import pytest
 from fabric.checks import assert_counted, assert_in_place, run_mix, run_verified, under_way
 from fabric.fabrics import since_now, sparse_file
 from fabric.places import KERNEL, over
-from harness.process import wait_until
+from harness import seccomp
+from harness.process import spawn, wait_until
 from vm import guest, nvmet
 
 MIB = 1 << 20
@@ -20,6 +22,19 @@ MIB = 1 << 20
 @pytest.fixture
 def file(tmp_path):
     return sparse_file(tmp_path, size_mb=64)
+
+
+def deny(monkeypatch, calls):
+    forbidding = partial(spawn, preexec_fn=partial(seccomp.deny, calls))
+    monkeypatch.setattr("harness.fio.spawn", forbidding)
+
+
+@pytest.fixture(params=["io_uring", "aio"])
+def kernel_io(request, monkeypatch):
+    """The engine takes AIO by itself, under a seccomp filter that denies io_uring."""
+    if request.param == "aio":
+        deny(monkeypatch, seccomp.IO_URING)
+    return request.param
 
 
 @over(*KERNEL)
@@ -48,18 +63,19 @@ def test_a_device_that_goes_away(fio, fabric):
     assert run.group["total"]["ios"] <= namespace.counters()["num_read_ops"]
 
 
-def test_shares_on_a_file(fio, file):
+def test_shares_on_a_file(fio, file, kernel_io):
     run = run_mix(fio, filename=file)
+    assert run.group["kernel_io"] == kernel_io
     for direction in "read", "write", "trim":
         streams = [s for s in run.group["streams"] if s["pattern"].endswith(direction)]
         assert run.job[direction]["io_bytes"] == sum(s["bytes"] for s in streams)
 
 
-def test_verified_data_on_a_file(fio, file):
+def test_verified_data_on_a_file(fio, file, kernel_io):
     assert_in_place(run_verified(fio, filename=file), file)
 
 
-def test_trim_frees_its_range_and_no_more(fio, file):
+def test_trim_frees_its_range_and_no_more(fio, file, kernel_io):
     file.write_bytes(b"\xff" * 4 * MIB)
     fio.run(filename=file, stream_mix="64k:trim:1:range=25-50%", number_ios=16, iodepth=4)
     assert file.read_bytes() == b"\xff" * MIB + bytes(MIB) + b"\xff" * 2 * MIB
@@ -84,7 +100,7 @@ def test_io_is_direct_without_being_asked(fio, file):
         run.wait()
 
 
-def test_a_file_cut_short_is_an_error_and_no_io(fio, file):
+def test_a_file_cut_short_is_an_error_and_no_io(fio, file, kernel_io):
     run = fio.start(
         filename=file, stream_mix="4k:randread:1", time_based=1, runtime=100, write_iolog="log"
     )
@@ -100,7 +116,7 @@ def test_a_file_cut_short_is_an_error_and_no_io(fio, file):
 
 
 @pytest.mark.parametrize("keys", ["", ":fua=1"])
-def test_zeroes_cover_their_range_and_no_more(fio, file, keys):
+def test_zeroes_cover_their_range_and_no_more(fio, file, keys, kernel_io):
     file.write_bytes(b"\xff" * 4 * MIB)
     mix = f"64k:zero:1:range=25-50%{keys}"
     run = fio.run(filename=file, stream_mix=mix, number_ios=16, iodepth=4)
@@ -109,10 +125,26 @@ def test_zeroes_cover_their_range_and_no_more(fio, file, keys):
     assert "one at a time" in run.stderr
 
 
+def test_aio_through_the_page_cache_claims_no_depth(fio, file, monkeypatch):
+    deny(monkeypatch, seccomp.IO_URING)
+    job = {"filename": file, "stream_mix": "4k:randread:1", "number_ios": 64, "iodepth": 8}
+    assert fio.run(**job).group["wire_qd"] == 8
+    run = fio.run(direct=0, **job)
+    assert run.group["wire_qd"] == 1
+    assert "one I/O at a time" in run.stderr
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="io_setup has x86's number here")
+def test_neither_io_uring_nor_aio(fio, file, monkeypatch):
+    deny(monkeypatch, (*seccomp.IO_URING, 206))
+    assert "so is Linux AIO" in fio.refusal(filename=file, stream_mix="4k:randread:1")
+
+
 @pytest.fixture
 def loop(file):
     """A block device on the file, and the kernel's counters of it."""
-    made = subprocess.run(["losetup", "--find", "--show", file], capture_output=True, text=True)
+    attach = ["losetup", "--find", "--show", "--partscan", file]
+    made = subprocess.run(attach, capture_output=True, text=True)
     if made.returncode:
         pytest.skip(f"needs a loop device: {made.stderr.strip()}")
     device = Path(made.stdout.strip())
@@ -126,18 +158,48 @@ def loop(file):
     subprocess.run(["losetup", "--detach", device], check=True)
 
 
-def test_trims_on_a_device_claim_the_depth_that_the_kernel_allows(fio, loop):
+def test_trims_on_a_device_claim_the_depth_that_the_kernel_allows(fio, loop, kernel_io):
     device, counters = loop
     run = fio.run(filename=device, stream_mix="64k:randtrim:1", number_ios=64, iodepth=8)
     assert counters()["trimmed"] == 64 * 128
     is_queued = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 12)
-    assert run.group["wire_qd"] == (8 if is_queued else 1)
+    assert run.group["wire_qd"] == (8 if is_queued and kernel_io == "io_uring" else 1)
 
 
 @pytest.mark.parametrize("stream", ["flush:1", "4k:write:1:fua=1", "4k:zero:1:fua=1"])
-def test_flushes_and_fua_reach_a_device(fio, loop, stream):
+def test_flushes_and_fua_reach_a_device(fio, loop, stream, kernel_io):
     """A loop device has a cache and no FUA, so the kernel flushes it for each."""
     device, counters = loop
     run = fio.run(filename=device, stream_mix=f"{stream},8k:randwrite:1", number_ios=40)
     assert counters()["flushes"] == run.group["streams"][0]["ios"] > 0
     assert counters()["written"] == run.group["total"]["bytes"] // 512
+
+
+@contextmanager
+def mounted(device, folder):
+    subprocess.run(["/sbin/mkfs.ext4", "-q", device], check=True)
+    folder.mkdir()
+    subprocess.run(["mount", "-r", device, folder], check=True)
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", folder], check=True)
+
+
+def test_a_disk_whose_partition_is_mounted_is_not_written(fio, loop, tmp_path):
+    disk, counters = loop
+    for number in 1, 2:
+        subprocess.run(["addpart", disk, str(number), str(number * 16384), "16384"], check=True)
+    (log := tmp_path / "log").write_text(
+        f"fio version 2 iolog\n{disk} add\n{disk} open\n{disk} write 0 4096\n{disk} close\n"
+    )
+    writing = {"stream_mix": "4k:write:1", "number_ios": 4}
+    with mounted(f"{disk}p1", tmp_path / "mounted"):
+        before = counters()
+        for job in writing, {"rw": "trim"}, {"read_iolog": log}:
+            assert f"{disk} is in use" in fio.refusal(filename=disk, **job)
+        fio.run(filename=disk, stream_mix="4k:randread:1", number_ios=4)
+        assert counters() == before
+        fio.run(filename=f"{disk}p2", numjobs=4, **writing)
+        fio.run(filename=disk, allow_mounted_write=1, **writing)
+        assert counters()["written"] - before["written"] == 5 * 4 * 8

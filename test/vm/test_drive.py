@@ -52,6 +52,15 @@ def test_a_mounted_device_is_not_written(fio, nvme_drive, tmp_path):
         guest.run("umount", mounted)
 
 
+def test_swap_is_not_written(fio, nvme_drive):
+    guest.run("mkswap", "--force", nvme_drive, "1024")
+    guest.run("swapon", nvme_drive)
+    try:
+        assert "is in use" in fio.refusal(filename=nvme_drive, stream_mix="4k:randwrite:1")
+    finally:
+        guest.run("swapoff", nvme_drive)
+
+
 def writes_seen_by_the_drive():
     with drive.block_device() as device:
         log = json.loads(guest.run("nvme", "smart-log", "-o", "json", device))
