@@ -1,14 +1,17 @@
-"""Text tables as people save them: the separator, where the table starts, the decimal mark."""
+"""Text tables as people save them: the separator, where the table starts, the decimal mark.
+
+A point is the decimal mark. So is a comma, where commas do not separate the fields. A number that
+could as well have a thousands separator, such as 1,500, is refused. The engine has the same rule.
+"""
 
 import csv
-import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
-import webencodings
-
 SEPARATORS = (",", ";", "\t", "|", " ")
+AMBIGUOUS = r"^[1-9]\d{0,2},\d{3}$"
 
 
 @dataclass(frozen=True)
@@ -16,13 +19,6 @@ class Row:
     index: int  # among the lines, from 0
     separator: str  # " " stands for any run of blanks
     cells: list[str]
-
-
-def decoded(data: Iterable[bytes]) -> Iterator[str]:
-    """Pieces of a file as text, with a line feed for each end of a line."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    yield from map(newlines.decode, webencodings.iter_decode(data, "utf-8")[0])
-    yield newlines.decode("", final=True)
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -49,14 +45,21 @@ def find_row(lines: Iterable[str], accept: Callable[[list[str]], object]) -> Row
     return None
 
 
-def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
-    """What the file's own numbers prove; else a point, unless its commas leave that open."""
-    for mark, other in ((",", "[.]"), (".", ",")):
-        proofs = [
-            rf".*[{mark}](\d\d?|\d{{4,}})",  # not a group of three
-            rf"(0|\d{{4,}}|.*{other}\d{{3}})[{mark}]\d+",  # after what no group follows
-            rf".*({other}\d{{3}}){{2}}",  # the other mark, twice
-        ]
-        if any(re.fullmatch("|".join(proofs), cell) for cell in cells):
-            return mark
-    return None if separator == ";" or any("," in cell for cell in cells) else "."
+def number(cell: str, separator: str) -> float:
+    """Raises a ValueError whose text can follow the cell's."""
+    # Where semicolons separate the fields, spreadsheets group thousands with points.
+    if not re.match(AMBIGUOUS, cell.replace(".", ",") if separator == ";" else cell):
+        with suppress(ValueError):
+            return float(cell if separator == "," else cell.replace(",", "."))
+    raise ValueError(why_no_number(cell))
+
+
+def why_no_number(cell: str) -> str:
+    if re.match(AMBIGUOUS, cell.replace(".", ",")):
+        whole, rest = re.split("[.,]", cell)
+        return f"may have decimals or a thousands separator; write {whole}.{rest}0 or {whole}{rest}"
+    if re.fullmatch(r"\d{1,3}([.,'\s]\d{3})+([.,]\d+)?", cell):
+        return "seems to have a thousands separator; write it without"
+    if re.fullmatch(r"\d+,\d+", cell):
+        return "has a decimal comma, though commas separate the fields; write a point"
+    return "is not a number"

@@ -40,7 +40,7 @@ FORMATS = {
     "big-endian blktrace": version_8(">"),
     "blkparse": each(
         lambda n, op, at, count: f"8,0 0 {n} 0.00{n}000000 9 D {op} "
-        + f"{at} + {count} " * bool(count)
+        + (f"{at} + {count} " if count else "")
         + "[db]"
     ),
     "biosnoop": each(lambda n, op, at, count: f"0.00{n}000 db 9 sda {op} {at} {512 * count} 0.1"),

@@ -130,7 +130,8 @@ def test_refusals(importer, text, args, message):
     ],
 )
 def test_a_wds_iorate_comes_first_and_the_others_share_the_rest(importer, own, total, expected):
-    loads = [f"wd=w{n},sd=s,xf={n + 1}k{f',iorate={r}' * bool(r)}\n" for n, r in enumerate(own)]
+    rates = [f",iorate={rate}" if rate else "" for rate in own]
+    loads = [f"wd=w{n},sd=s,xf={n + 1}k{rate}\n" for n, rate in enumerate(rates)]
     found = importer("".join(loads) + f"rd=r,wd=*,iorate={total}\n")
     assert shares(found) == {f"{n + 1}k:randread": share for n, share in enumerate(expected)}
 

@@ -124,6 +124,21 @@ def test_a_bad_row_is_named_or_on_request_counted(importer, row, cause):
     assert (found["counts"], found["skipped"]) == (w.streams(IOS), {"bad rows": 1})
 
 
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (
+            "1,500;R;0;512",
+            "may have decimals or a thousands separator; write 1.5000 or 1500",
+        ),
+        ('"0,5",R,0,512', "'0,5' has a decimal comma, though commas separate the fields"),
+    ],
+)
+def test_a_comma_that_is_no_sure_decimal_mark(importer, row, cause):
+    header = "time_ms;op;offset;size" if ";" in row else "time_ms,op,offset,size"
+    assert cause in importer.refusal(f"{header}\n{row}\n")
+
+
 def test_a_bad_first_row_is_no_title(importer):
     assert "trace:1: the operation 'Rd?'" in importer.refusal("1,web,0,Rd?,0,512,1\n" + w.msr(IOS))
 
@@ -169,7 +184,7 @@ def test_a_cut_off_last_record_is_a_warning(importer, text, cut, args):
 def test_units_of_time(importer, header, times, warning):
     found = importer(f"{header},op,offset,size\n" + "".join(f"{t},R,0,512\n" for t in times))
     assert found["seconds"] == 2
-    assert [warning in text for text in found["warnings"]] == [True] * bool(warning)
+    assert [warning in text for text in found["warnings"]] == ([True] if warning else [])
 
 
 def test_whole_numbers_without_a_unit_are_not_guessed(importer):

@@ -4,11 +4,9 @@ import csv
 import io
 
 import plotly.graph_objects as go
-import pytest
 
 from harness.browser import open_page
-from streammix import page
-from streammix.errors import BadInput
+from streammix import files, page
 
 AWKWARD = '</script><b>a</b> & <a href="x">"b"</a> &amp; %{x}'
 
@@ -21,7 +19,7 @@ def test_users_text_stays_text_in_the_page_and_in_figures(tmp_path):
     )
     plot = go.Figure(go.Bar(x=[AWKWARD], y=[1], name=AWKWARD, showlegend=True))
     plot.update_layout(title=AWKWARD)
-    page.write_file(tmp_path / "p.html", page.render(template, title=AWKWARD, plot=plot))
+    files.write_file(tmp_path / "p.html", page.render(template, title=AWKWARD, plot=plot))
     with open_page(tmp_path / "p.html") as visit:
         for selector in ("h1", ".legendtext", ".gtitle", ".xtick text"):
             assert visit.texts(selector) == [AWKWARD]
@@ -33,17 +31,3 @@ def test_cells_are_never_formulas_and_numbers_stay_numbers():
     row = ["=1+1", " @x", "-x", "+", -1.5, "-2", None, 'a,"b"\nc']
     read = next(csv.reader(io.StringIO(page.csv_text([row]))))
     assert read == ["'=1+1", "' @x", "'-x", "'+", "-1.5", "-2", "", 'a,"b"\nc']
-
-
-def test_a_failed_write_keeps_the_old_file(tmp_path):
-    path = tmp_path / "f"
-    page.write_file(path, "old")
-    with pytest.raises(KeyboardInterrupt), page.replacing(path) as out:
-        out.write("half")
-        raise KeyboardInterrupt
-    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("f", "old")]
-
-
-def test_a_missing_folder_is_named(tmp_path):
-    with pytest.raises(BadInput, match=r"cannot write .*nowhere/f: No such file"):
-        page.write_file(tmp_path / "nowhere" / "f", "")

@@ -5,6 +5,7 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from streammix import mixes
@@ -48,14 +49,15 @@ def test_with_too_many_gaps_the_grain_grows_and_nothing_collides(importer, monke
     assert max(packed.values()) < 10 * 81920
 
 
-def test_whole_seconds_are_spread_over_their_second(importer):
-    counts = {0: 4, 1: 200, 3: 1, 4: 2}
+def test_whole_seconds_get_random_arrivals_within_their_second(importer):
+    counts = {0: 4, 1: 2000, 3: 1, 4: 2}
     ios = [Io(s * 10**6, "read", n << 20, 512) for s, count in counts.items() for n in range(count)]
     rows, found = records(importer, w.tencent(ios))
-    assert [row[0] for row in rows] == [
-        s * 10**9 + n * 10**9 // count for s, count in counts.items() for n in range(count)
-    ]
-    assert "spreads each second's I/Os evenly" in found["warnings"][0]
+    assert [(row[0] // 10**9, row[1]) for row in rows] == [(i.us // 10**6, i.offset) for i in ios]
+    gaps = np.diff([row[0] for row in rows[4:2004]])
+    assert gaps.std() / gaps.mean() == pytest.approx(1, abs=0.1)  # as in a Poisson process
+    assert "arrive at random" in found["warnings"][0]
+    assert records(importer, w.tencent(ios))[0] == rows
 
 
 def test_idle_stretches_are_cut(importer):

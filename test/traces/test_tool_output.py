@@ -90,7 +90,7 @@ def test_operations_that_are_0_and_1(importer, op, reads, is_warned):
     by_flag = importer(rows, "--columns", f"time:us,offset,size,{op}")
     for found in by_flag, importer(f"time_us offset size {op}\n{rows}"):
         assert found["counts"] == {(4096, "randread"): reads, (4096, "randwrite"): 4 - reads}
-        assert ["op:1=read" in text for text in found["warnings"]] == [True] * is_warned
+        assert ["op:1=read" in text for text in found["warnings"]] == ([True] if is_warned else [])
 
 
 def test_sectors_are_not_taken_for_bytes_in_silence(importer):
@@ -159,4 +159,4 @@ def test_a_recording_goes_only_once_it_is_understood(
     with pytest.raises(Failure, match=message):
         importing.capture_device(tmp_path / "recorded", 60, None, importing.Options(), Watcher())
     kept = [file.read_bytes() for file in tmp_path.glob("streammix-capture-*/*")]
-    assert kept == [recorded] * is_kept
+    assert kept == ([recorded] if is_kept else [])

@@ -144,7 +144,7 @@ def test_the_span_can_be_kept(importer):
 
 
 def test_idle_rare_and_last_steps(importer):
-    ios = [Io(n * 100_000, "read", n << 20, 4096, 2_000_000 * (n == 0)) for n in range(10)]
+    ios = [Io(n * 100_000, "read", n << 20, 4096, 0 if n else 2_000_000) for n in range(10)]
     ios += [Io(2_500_000, "write", 0, 512)]
     ios += [Io(3_000_000 + n * 100_000, "read", n << 20, 4096) for n in range(4)]
     steps = importer.steps(w.msr(ios), "--top", 1)

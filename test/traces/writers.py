@@ -163,7 +163,9 @@ def blkparse(events):
     lines = []
     for number, (ns, stage, io) in enumerate(events):
         flags = {"read": "RA", "write": "WFS", "trim": "DS", "flush": "FN"}[io.op]
-        place = f"{io.offset // 512} + {io.size // 512} " if io.size else "0 " * (stage == "C")
+        place = f"{io.offset // 512} + {io.size // 512} "
+        if not io.size:
+            place = "0 " if stage == "C" else ""
         pid, name = (77, "kworker/0:1H") if stage == "D" else (io.pid, io.process)
         tail = {"A": "<- (8,1) 2048", "C": "[0]", "R": "[0]"}.get(stage, f"[{name}]")
         lines.append(
@@ -192,5 +194,5 @@ def blktrace(events, cpus=1, order="<"):
             file += blk_record(ns, BLK_NOTIFY, io, io.pid, io.process.encode() + b"\0", order)
         action = stages[stage] | ops.get(io.op, BLK_READ | BLK_FLUSH)
         pid = 77 if stage == "D" else io.pid
-        file += blk_record(ns, action, io, pid, bytes(16 * (stage == "A")), order)
+        file += blk_record(ns, action, io, pid, bytes(16 if stage == "A" else 0), order)
     return [bytes(file) for file in files]

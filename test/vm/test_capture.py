@@ -6,6 +6,8 @@ import os
 import signal
 import time
 
+import pytest
+
 from streammix import mixes
 from streammix.commands.console import Console
 from streammix.main import main
@@ -71,3 +73,14 @@ def test_an_idle_device_and_nothing_left_behind(tmp_path, monkeypatch, capsys):
         assert not os.path.exists(f"/sys/kernel/debug/block/{device.name}/dropped")
     assert f"{device} had no I/O" in capsys.readouterr().err
     assert os.listdir(tmp_path) == ["disk"]
+
+
+@pytest.mark.parametrize("flag", ["--mix", "--timeline", "--replay", "--map"])
+def test_no_output_overwrites_a_disk(tmp_path, capsys, flag):
+    (tmp_path / "disk").write_bytes(CONTENT)
+    (tmp_path / "t.csv").write_text("time_us,op,offset,size,latency_us\n0,R,0,512,9\n")
+    with nvmet.loop_device(tmp_path / "disk") as device:
+        for command in (["import", str(tmp_path / "t.csv")], ["capture", str(device)]):
+            assert main([*command, flag, str(device)]) == 2
+            assert "it is a block device" in capsys.readouterr().err
+    assert (tmp_path / "disk").read_bytes() == CONTENT

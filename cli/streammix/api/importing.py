@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from streammix import page, units
+from streammix import units
 from streammix.errors import BadInput, RunFailed, cannot
+from streammix.files import check_output, replacing, write_file
 from streammix.text import printable
 from streammix.traces import capture, reading, workload
 from streammix.traces.analysis import sequential
@@ -24,17 +25,8 @@ from streammix.traces.workload import Definition
 from streammix.watch import Watcher
 
 _OUTPUTS = ("mix", "timeline", "replay", "map")
-_ONLY_FOR_TRACES: tuple[str, ...] = (
-    "timeline",
-    "map",
-    "device",
-    "process",
-    "start",
-    "end",
-    "qd",
-    "keep_range",
-)
-_ONLY_FOR_TRACES += ("fit", "replay", "busiest", "max_idle")
+_ONLY_FOR_TRACES = ("timeline", "replay", "map", "fit", "keep_range", "qd", "process", "device")
+_FILTERS_OF_TIME = ("start", "end", "busiest", "max_idle")
 _FLAGS = {"start": "--from", "end": "--to"}
 
 
@@ -78,7 +70,6 @@ class Imported:
 def import_files(paths: Sequence[str], options: Options, watcher: Watcher) -> Imported:
     with _catalog(options, watcher) as catalog:
         files = detect.expand(paths, catalog)
-        _check(options, files)
         more = f" and {units.plural(len(files) - 1, 'more file')}" if len(files) > 1 else ""
         return _import(files, Path(files[0]).name + more, options, catalog, watcher)
 
@@ -145,14 +136,14 @@ def _check(options: Options, inputs: Sequence[str] = ()) -> None:
         raise BadInput("--fit makes addresses of its own; leave out --keep-range")
     if 0 in (options.busiest, options.max_idle):
         raise BadInput("--busiest and --max-idle must be more than 0")
-    taken = {Path(name).resolve(): "an input" for name in inputs}
+    taken: dict[Path, str] = {}
     for name, path in options.outputs.items():
         if path.is_dir() or not path.parent.is_dir():
             cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
             raise BadInput(f"--{name} {path}: {cause}")
-        if path.resolve() in taken:
-            raise BadInput(f"--{name} {path}: that file is {taken[path.resolve()]}")
-        taken[path.resolve()] = f"the output of --{name}"
+        check_output(path, (Path("/dev/stdin" if file == "-" else file) for file in inputs))
+        if (other := taken.setdefault(path.resolve(), name)) != name:
+            raise BadInput(f"--{name} {path}: that file is the output of --{other}")
 
 
 def _choice(options: Options, default_top: int) -> workload.Choice:
@@ -186,6 +177,7 @@ def _import(
     def definition(source: Source) -> Definition | None:
         return _definition(source, len(files), options, catalog)
 
+    _check(options, files)
     playlist = Playlist()
     with playlist.entries:
         wanted = playlist if options.replay else None
@@ -211,7 +203,7 @@ def _definition(
         return None
     if file_count > 1:
         raise BadInput(f"{source.name} defines a workload by itself; import it alone")
-    for name in _ONLY_FOR_TRACES:
+    for name in (*_ONLY_FOR_TRACES, *_FILTERS_OF_TIME):
         if getattr(options, name):
             flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
             raise BadInput(f"{flag} needs a trace, but {source.name} only defines a mix")
@@ -224,10 +216,11 @@ def _definition(
 def _write_definition(
     found: Definition, title: str, options: Options, catalog: Catalog
 ) -> Imported:
+    _check(options, found.included)
     streams = _choice(options, 0).of(found.streams)
     origin = printable(f"{title}, {found.format}'s {found.name!r}")
     if options.mix:
-        page.write_file(options.mix, workload.mix_text(streams, origin))
+        write_file(options.mix, workload.mix_text(streams, origin))
     text = f"{origin}\n\n{summary.streams_text(streams, len(found.streams))}{_written(options)}"
     return Imported(summary.definition_json(found, streams, catalog), text)
 
@@ -236,10 +229,10 @@ def _fits(trace: Trace, options: Options, watcher: Watcher) -> habits.Fits:
     """A timeline's streams come and go, so it is fitted by itself."""
 
     def write_mix(path: Path, draft: Trace) -> None:
-        page.write_file(path, workload.mix_text(draft.streams, "", draft.settings))
+        write_file(path, workload.mix_text(draft.streams, "", draft.settings))
 
     def write_timeline(path: Path, draft: Trace) -> None:
-        with page.replacing(path) as out:
+        with replacing(path) as out:
             timeline.write(out, draft, 1, lambda _: None)
 
     fits = {}
@@ -264,16 +257,16 @@ def _write_trace(
     for warning in habits.misses(fits) if fits or not is_for_a_mix else habits.loss(trace):
         catalog.warn(warning)
     if options.timeline:
-        with page.replacing(options.timeline) as out:
+        with replacing(options.timeline) as out:
             timeline.write(out, fits["timeline"].trace if fits else trace, options.qd, catalog.warn)
     if options.mix:
         origin = f"{title} ({trace.format}, {trace.ios:,} I/Os)"
         mix = fits["mix"].trace if fits else trace
-        page.write_file(options.mix, workload.mix_text(mix.streams, origin, mix.settings))
+        write_file(options.mix, workload.mix_text(mix.streams, origin, mix.settings))
     if options.map:
         from streammix.traces.outputs import stream_map  # Plotly is slow to load
 
-        page.write_file(options.map, stream_map.html(trace, title, catalog.warnings, fits))
+        write_file(options.map, stream_map.html(trace, title, catalog.warnings, fits))
     shown = workload.DEFAULT_TOP if fits else None
     text = summary.trace_text(trace, shown) + habits.text(trace, fits) + _written(options)
     return Imported(summary.trace_json(trace, catalog) | habits.json(trace, fits), text)

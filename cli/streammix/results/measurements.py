@@ -16,7 +16,6 @@ LARGEST_BYTES = 16 << 20
 _NEEDED = ("threads", "qd", "iops")
 _COLUMNS = (*_NEEDED, "round", "lat_us")
 _HEADER_WITHIN_LINES = 200
-_GROUPED = r"[1-9]\d{0,2}"
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ def _names(cells: Sequence[str]) -> list[str]:
 
 
 def read(path: Path) -> list[Measurement]:
-    lines = "".join(dialect.decoded([files.read_small(path, "a table", LARGEST_BYTES)])).split("\n")
+    lines = files.read_text(path, "a table", LARGEST_BYTES).split("\n")
     header = dialect.find_row(lines[:_HEADER_WITHIN_LINES], lambda c: {*_NEEDED} <= {*_names(c)})
     if header is None:
         raise BadInput(f"{path}: no header with the columns {', '.join(_NEEDED)}")
@@ -41,12 +40,10 @@ def read(path: Path) -> list[Measurement]:
     if not any(row.get("lat_us") for _, row in rows):
         for _, row in rows:
             row.pop("lat_us", None)
-    cells = [cell for _, row in rows for cell in row.values()]
-    mark = dialect.decimal_mark(cells, header.separator)
     found: dict[tuple[int, int, int], tuple[int, Measurement]] = {}
     for line, row in rows:
         try:
-            one = _measurement(row, mark)
+            one = _measurement(row, header.separator)
         except ValueError as error:
             raise BadInput(f"{path}, line {line}: {error}") from error
         first, _ = found.setdefault((one.threads, one.qd, one.round), (line, one))
@@ -78,29 +75,21 @@ def _rows(
             yield number, {name: row.get(name, "") for name in _COLUMNS if name in names}
 
 
-def _number(name: str, cell: str, mark: str | None) -> float:
-    text = re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)", "", cell)  # noqa: RUF001
-    if mark is None and re.fullmatch(rf"{_GROUPED}[.,]\d{{3}}", text):
-        raise ValueError(
-            f"{name} {cell!r} may have decimals or thousands; write it without separator"
-        )
-    group = "." if mark == "," else ","
-    if re.fullmatch(rf"{_GROUPED}(\{group}\d{{3}})+([.,]\d+)?", text):
-        text = text.replace(group, "")
+def _number(name: str, cell: str, separator: str) -> float:
     try:
-        value = float(text.replace(",", ".") if mark == "," else text)
-    except ValueError:
-        raise ValueError(
-            f"{name} {cell!r} is not a number" if cell else f"{name} is missing"
-        ) from None
+        value = dialect.number(cell, separator)
+    except ValueError as why:
+        raise ValueError(f"{name} {cell!r} {why}" if cell else f"{name} is missing") from None
     if not (math.isfinite(value) and 0 <= value < 1e15):
         raise ValueError(f"{name} {cell!r} is out of range")
     return value
 
 
-def _measurement(row: dict[str, str], mark: str | None) -> Measurement:
+def _measurement(row: dict[str, str], separator: str) -> Measurement:
     values = {
-        name: _number(name, cell, mark) for name, cell in row.items() if cell or name != "lat_us"
+        name: _number(name, cell, separator)
+        for name, cell in row.items()
+        if cell or name != "lat_us"
     }
     for name, least in (("threads", 1), ("qd", 1), ("round", 0)):
         if name in values and (values[name] % 1 or values[name] < least):

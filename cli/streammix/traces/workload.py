@@ -36,6 +36,7 @@ class Definition:
     format: str
     name: str
     streams: list[Stream]
+    included: Sequence[str] = ()  # the other files that were read for it
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,9 @@ class Habits:
             return ios[name][cached].astype(np.int64)
 
         sizes, is_sequential = column("size"), is_sequential[cached]
-        groups = (4 * sizes + 2 * column("op") + is_sequential) * self._for_fit
+        groups = np.zeros_like(sizes)
+        if self._for_fit:
+            groups = 4 * sizes + 2 * column("op") + is_sequential
         self.reuse.add(
             reuse.Accesses(column("offset"), sizes, column("device"), groups, is_sequential)
         )

@@ -43,7 +43,7 @@ class Playlist:
         times = ios["time"]
         if not self._count:
             self.first_ns = int(times[0])
-        tied_before = self.ios_at_the_end * (times[-1] == self.last_ns)
+        tied_before = self.ios_at_the_end if times[-1] == self.last_ns else 0
         self.ios_at_the_end = int(tied_before + np.sum(times == times[-1]))
         self.has_ties |= bool(np.any(times[1:] == times[:-1])) or self.ios_at_the_end > 1
         self.last_ns = int(times[-1])

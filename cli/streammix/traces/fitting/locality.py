@@ -40,7 +40,8 @@ class Locality:
 
     @property
     def settings(self) -> tuple[str, ...]:
-        return f"footprint={_size(self.footprint)}", *["runs=shared"] * self.is_pooled
+        footprint = f"footprint={_size(self.footprint)}"
+        return (footprint, "runs=shared") if self.is_pooled else (footprint,)
 
     def _shared(self) -> tuple[Floats, Floats]:
         """The distances to ask for, as few as the engine takes, and the counts by those."""
@@ -150,7 +151,7 @@ def _sparse(counts: Floats) -> Floats:
     least = max(_NEGLIGIBLE * counts.sum(), ranked[most] if most < len(ranked) - 1 else 0)
     is_kept = hits > least
     is_kept[np.arange(len(hits)), hits.argmax(axis=1)] = True
-    return np.column_stack([hits * is_kept, counts[:, -1]])
+    return np.column_stack([np.where(is_kept, hits, 0), counts[:, -1]])
 
 
 def first_draft(reuse: Reuse, streams: Sequence[Stream]) -> Locality:

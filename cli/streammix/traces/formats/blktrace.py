@@ -132,7 +132,8 @@ def _events(name: str, records: Events, catalog: Catalog) -> Events:
     actions = actions.take(rare)
     events["op"][rare[actions & _DISCARD != 0]] = Op.TRIM
     events["op"][rare[actions & _WRITE_ZEROES != 0]] = Op.ZERO
-    events["flags"][rare] = FUA * (actions & _FUA != 0) | PREFLUSH * (actions & _FLUSH != 0)
+    events["flags"][rare[actions & _FUA != 0]] = FUA
+    events["flags"][rare[actions & _FLUSH != 0]] |= PREFLUSH
     if len(appends := rare[actions & _ZONE_APPEND != 0]):
         events["op"][appends] = Op.WRITE
         catalog.warn(f"{name}: {operations.ZONE_APPENDS}")

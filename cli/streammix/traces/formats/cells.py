@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from streammix import dialect
 from streammix.errors import BadInput
 from streammix.traces import events as ev
 from streammix.traces.events import Catalog, Events, Integers, Mask, Op
@@ -173,7 +174,8 @@ class Cells:
 
     def _decimals(self, cells: pl.Series, unit: int, is_time: bool) -> pl.Expr:
         if self.has_decimal_commas:
-            cells = cells.str.replace(",", ".", literal=True)
+            plain = cells.str.replace(",", ".", literal=True)
+            cells = cells.zip_with(trimmed(cells).str.contains(dialect.AMBIGUOUS), plain)
         values = cells.cast(_DECIMAL, strict=False)
         if values.null_count() > cells.null_count():
             values = trimmed(cells).cast(_DECIMAL, strict=False)
@@ -209,6 +211,8 @@ def _why_not(cell: str, is_time: bool) -> str:
         return "is negative"
     if re.fullmatch(r"[0-9]+", cell):
         return "is too large for its unit"
-    if re.fullmatch(r"\d{1,3}([.,\s]\d{3})+([.,]\d+)?", cell):
-        return "seems to have a thousands separator"
-    return "is not a number" if is_time else "is not a whole number of bytes"
+    if not is_time and re.fullmatch(r"\d+[.,](\d\d?|\d{4,})", cell):
+        return "is not a whole number of bytes"
+    if not is_time and re.fullmatch(r"\d+[.,]\d{3}", cell):
+        return "seems to have a thousands separator; write it without"
+    return dialect.why_no_number(cell)

@@ -39,7 +39,6 @@ class Table:
     separator: str
     first_line: int  # the header's index, or else that of the first row
     header: list[str] | None
-    has_decimal_commas: bool
     width: int | None  # rows with more cells are refused
 
 
@@ -49,14 +48,7 @@ def find_table(name: str, lines: list[str], given: Columns | None) -> Table | No
         return None
     header = None if columns.looks_like_data(start.cells) else start.cells
     rows = [dialect.split(line, start.separator) for line in lines[start.index :][:20]]
-    mark = dialect.decimal_mark([c for row in rows for c in row if c[:1].isdecimal()], ",")
-    table = partial(
-        Table,
-        separator=start.separator,
-        first_line=start.index,
-        header=header,
-        has_decimal_commas=start.separator != "," or mark == ",",
-    )
+    table = partial(Table, separator=start.separator, first_line=start.index, header=header)
     if given:
         return table("CSV", given, width=None)
     for known in columns.KNOWN:
@@ -132,7 +124,7 @@ class Reader:
     def __iter__(self) -> Iterator[Events]:
         for chunk in self._source.chunks(self._table.first_line + bool(self._table.header)):
             cells = Cells(self._source.name, chunk, self._catalog, self._rows(chunk))
-            cells.has_decimal_commas = self._table.has_decimal_commas
+            cells.has_decimal_commas = self._table.separator != ","
             cells.line_of = partial(self._line_of, chunk)
             if cells.frame.height:
                 self._settle_units(cells.frame)

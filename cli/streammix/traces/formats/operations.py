@@ -45,7 +45,7 @@ def command_of(word: str, one: int | None = None) -> Command | None:
     preflush, letters, fua = rwbs.groups()
     if letters == "f" or (preflush and letters == "n"):
         return Command(Op.FLUSH)
-    flags = PREFLUSH * bool(preflush) | FUA * bool(fua)
+    flags = (PREFLUSH if preflush else 0) | (FUA if fua else 0)
     if letters == "za":
         return Command(Op.WRITE, flags, ZONE_APPENDS)
     return Command(_LETTERS.get(letters, OTHER), flags)

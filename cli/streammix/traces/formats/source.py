@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from streammix import dialect
 from streammix.errors import BadInput
+from streammix.text import decoded
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -105,7 +105,7 @@ class Source:
         return self._stream.is_cut
 
     def head_lines(self) -> list[str]:
-        return "".join(dialect.decoded([self.head])).removesuffix("\n").split("\n")
+        return "".join(decoded([self.head])).removesuffix("\n").split("\n")
 
     def read(self) -> bytes:
         """The next piece of a binary file; empty at its end."""
@@ -113,7 +113,7 @@ class Source:
 
     def chunks(self, skip_lines: int = 0) -> Iterator[Chunk]:
         line, text, previous = 1, "", ""
-        for more in dialect.decoded(self._pieces()):
+        for more in decoded(self._pieces()):
             *skipped, text = (text + more).split("\n", max(skip_lines + 1 - line, 0))
             line += len(skipped)
             split = _start_of_last_row(text)

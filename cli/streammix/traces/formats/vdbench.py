@@ -87,7 +87,8 @@ def is_vdbench(lines: list[str]) -> bool:
 
 
 def read(file: str, lines: list[str], name: str | None, notes: Notes) -> Definition:
-    entries = _entries(_statements(file, lines, []))
+    included: list[str] = []
+    entries = _entries(_statements(file, lines, included))
     runs = [entry for entry in entries if entry.kind == "rd"]
     run = runs[definitions.choose(file, "rd", [run.name for run in runs], name)]
     loads = _workloads_of(run, entries, file)
@@ -102,7 +103,7 @@ def read(file: str, lines: list[str], name: str | None, notes: Notes) -> Definit
             streams += _streams(placing | load.settings | overrides, share / len(disks), notes)
     for entry in [entries[0], *storage, *loads, run]:
         _warn_of_the_rest(entry, notes)
-    return Definition("Vdbench", run.name, workload.merged(streams))
+    return Definition("Vdbench", run.name, workload.merged(streams), included)
 
 
 def _statements(file: str, lines: list[str], included: list[str]) -> Iterator[list[_Setting]]:

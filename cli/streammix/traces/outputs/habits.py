@@ -23,7 +23,7 @@ def _lost_hit_ratio(trace: Trace) -> float:
     sizes = CACHE_PARTS * reuse.footprint
     kept = float(reuse.groups["continued"].sum()) / reuse.accesses
     has_range = any(":range=" in stream.keys for stream in trace.streams)
-    by_range = sizes * BLOCK / (trace.span[1] - trace.span[0]) * has_range
+    by_range = sizes * BLOCK / (trace.span[1] - trace.span[0]) if has_range else 0
     return max(float(np.mean(reuse.hit_ratios(sizes) - kept - by_range)), 0)
 
 

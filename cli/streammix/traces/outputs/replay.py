@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from streammix import mixes, page, units
+from streammix import files, mixes, units
 from streammix.errors import BadInput
 from streammix.traces import events as ev
 from streammix.traces.analysis import passes
@@ -44,11 +44,11 @@ def write(
         raise BadInput("the trace spans over a century; is the time's unit right?")
     if playlist.has_whole_seconds and playlist.has_ties:
         warn(
-            "the trace's times are whole seconds, so a replay spreads each second's I/Os evenly "
-            "over it; real bursts within a second would make the latency higher"
+            "the trace's times are whole seconds, so each second's I/Os arrive at random within "
+            "it; real bursts within a second would make the latency higher"
         )
     checksum = 0
-    with page.replacing(path) as out:
+    with files.replacing(path) as out:
         for data in _pieces(trace, playlist, watcher):
             out.buffer.write(data)
             checksum = zlib.crc32(data, checksum)
@@ -61,9 +61,10 @@ def _pieces(trace: Trace, playlist: Playlist, watcher: Watcher) -> Iterator[byte
     coarse, fine = (playlist.extents.space(bits, devices[-1] + 1) for bits in (_COARSE_BITS, 0))
     length_ns = playlist.last_ns - playlist.first_ns
     batches = passes.merged(playlist.entries, "writing the replay", watcher)
-    if playlist.has_whole_seconds:
-        length_ns += SECOND * (playlist.ios_at_the_end - 1) // playlist.ios_at_the_end
-        batches = _spread(batches)
+    if playlist.has_whole_seconds and playlist.has_ties:
+        tail_ns = SECOND * playlist.ios_at_the_end // (playlist.ios_at_the_end + 1)
+        length_ns += tail_ns
+        batches = _spread(batches, tail_ns)
     counts = len(devices), playlist.entries.rows, length_ns, len(mix)
     yield HEADER.pack(
         mixes.REPLAY_MAGIC, VERSION, *counts, playlist.alignment, coarse.bits, fine.bits
@@ -75,8 +76,8 @@ def _pieces(trace: Trace, playlist: Playlist, watcher: Watcher) -> Iterator[byte
         records = np.empty(len(entries), RECORD)
         records["time"] = entries["time"] - playlist.first_ns
         records["offset"], records["size"] = entries["offset"], entries["size"]
-        records["coarse"] = coarse.grains(entries) * (entries["size"] > 0)
-        records["fine"] = fine.grains(entries) * (entries["size"] > 0)
+        records["coarse"] = np.where(entries["size"] > 0, coarse.grains(entries), 0)
+        records["fine"] = np.where(entries["size"] > 0, fine.grains(entries), 0)
         records["stream"] = pl.Series(entries["stream"]).replace_strict(numbers).to_numpy()
         records["device"] = devices.searchsorted(entries["device"])
         yield records.tobytes()
@@ -87,7 +88,9 @@ def _streams(trace: Trace) -> tuple[bytes, dict[int, int]]:
     kept = {code_of(stream) for stream in trace.streams[: MAX_STREAMS - _MOST_OTHERS]}
     groups: dict[int | str, list[Stream]] = {}
     for stream in sorted(trace.all_streams, key=lambda s: code_of(s) not in kept):
-        others = f"other-{stream.pattern.removeprefix('rand')}s" + "-fua" * (FUA_KEY in stream.keys)
+        others = f"other-{stream.pattern.removeprefix('rand')}s"
+        if FUA_KEY in stream.keys:
+            others += "-fua"
         is_kept = code_of(stream) in kept or not stream.size
         groups.setdefault(code_of(stream) if is_kept else others, []).append(stream)
     lines = []
@@ -102,22 +105,26 @@ def _streams(trace: Trace) -> tuple[bytes, dict[int, int]]:
     return "".join(lines).encode(), numbers
 
 
-def _spread(batches: Iterable[Events]) -> Iterator[Events]:
-    """A second's I/Os wait until it is known how many they are."""
-    held: list[Events] = []
-    for batch in batches:
-        if not len(batch):
-            continue
+def _spread(batches: Iterable[Events], tail_ns: int) -> Iterator[Events]:
+    """Random times within each second, the same at every import. The order stays.
+
+    The file's header needs the last time in advance, so that is `tail_ns` into its second.
+    """
+    chance = np.random.default_rng(0)
+
+    def spread(entries: Events) -> Events:
+        within = (chance.random(len(entries)) * (SECOND - 1)).astype(np.int64) + 1
+        entries["time"] = np.sort(entries["time"] + np.where(entries["number"], within, 0))
+        return entries
+
+    held: list[Events] = []  # a second's I/Os wait for the rest of them
+    for batch in filter(len, batches):
         whole = int(np.searchsorted(batch["time"], batch["time"][-1]))
         if whole or (held and held[0]["time"][0] < batch["time"][0]):
-            yield _evenly(ev.join([*held, batch[:whole]]))
+            yield spread(ev.join([*held, batch[:whole]]))
             held = []
         held.append(batch[whole:])
-    yield _evenly(ev.join(held))
-
-
-def _evenly(entries: Events) -> Events:
-    _, firsts, counts = np.unique(entries["time"], return_index=True, return_counts=True)
-    ranks = np.arange(len(entries)) - firsts.repeat(counts)
-    entries["time"] += ranks * SECOND // counts.repeat(counts)
-    return entries
+    start_ns = held[0]["time"][0]
+    last = spread(ev.join(held))
+    last["time"] = start_ns + (last["time"] - start_ns) * tail_ns // (last["time"][-1] - start_ns)
+    yield last

@@ -78,7 +78,7 @@ def _plot(trace: Trace, steps: Steps, per_point: int) -> go.Figure:
 
     shown = trace.streams[:MAP_STREAMS]
     bands = [
-        (s.name + FUA_KEY * (FUA_KEY in s.keys), ios[:, i], page.COLOURS[i])
+        (s.name + FUA_KEY if FUA_KEY in s.keys else s.name, ios[:, i], page.COLOURS[i])
         for i, s in enumerate(shown)
     ]
     if (others := ios[:, len(shown) :].sum(axis=1)).any():
