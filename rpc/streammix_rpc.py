@@ -19,6 +19,7 @@ Json = dict[str, Any]
 BAD_INPUT = -32602
 NO_SUCH_METHOD = -32601
 NEEDS_RESTART = -1
+LACKS_MEMORY = -12
 HOSTS_CONNECTED = -16
 TIMED_OUT = -110
 CHANGE_UNDER_WAY = -115
@@ -77,6 +78,12 @@ def core_use(before: Mapping[str, Any], after: Mapping[str, Any]) -> CoreUse:
         iops_per_core=iops / host_cpu if host_cpu > 0 else None,
         iops_per_occupied_core=iops / occupied if occupied > 0 else None,
     )
+
+
+def refused_key(message: str) -> tuple[tuple[str, ...], str]:
+    """The key that a message of BAD_INPUT or LACKS_MEMORY begins with, and the cause after it."""
+    key, _, cause = message.partition(": ")
+    return tuple(key.split(".")), cause
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:

@@ -89,12 +89,12 @@ static int refuse_key(const struct spdk_json_val *key, const struct tune_part *p
 		      const struct tune_part *controls, struct tune_error *error)
 {
 	struct tune_nearest nearest = {.unknown = key->start, .length = key->len};
+	const char *path = part ? part->section->path : "";
 
 	offer_keys(&nearest, part);
 	offer_keys(&nearest, controls);
-	tune_fail(error, TUNE_BAD_INPUT, "unknown key '%.*s'", (int)key->len, (char *)key->start);
-	if (part && part->section->path[0])
-		tune_error_add(error, " in %s", part->section->path);
+	tune_fail(error, TUNE_BAD_INPUT, "%s%s%.*s: unknown key", path, path[0] ? "." : "",
+		  (int)key->len, (char *)key->start);
 	if (nearest.name)
 		tune_error_add(error, "; the nearest is '%s'", nearest.name);
 	return error->code;

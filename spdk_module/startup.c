@@ -118,7 +118,7 @@ static int iobuf_adjust(struct tune_part *part, const struct tune_plan *plan,
 	    check_core_caches(part, LARGE_COUNT, 2 * 16, error))
 		return error->code;
 	if (tune_is_starting_up(NULL) && !tune_memory_fits(sizes, SPDK_COUNTOF(sizes)))
-		return tune_fail(error, TUNE_BAD_INPUT,
+		return tune_fail(error, TUNE_LACKS_MEMORY,
 				 "iobuf: the pools take %llu MiB, which the target's memory cannot "
 				 "spare; give it more (-s, or hugepages) or lower the counts",
 				 (sizes[0] + sizes[1]) / MIB);

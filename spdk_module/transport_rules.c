@@ -123,11 +123,15 @@ static int check_queue_memory(enum tune_trtype trtype, const struct tune_part *p
 	if (queue <= INT32_MAX &&
 	    (trtype == TUNE_RDMA || tune_memory_fits((uint64_t[]){queue, queue}, 2)))
 		return 0;
-	return tune_fail(error, TUNE_BAD_INPUT,
-			 "%s: max_queue_depth x in_capsule_data_size takes about %" PRIu64
-			 " MiB for "
-			 "each queue, more than the target can allocate; lower one of them",
-			 part->section->path, queue >> 20);
+	tune_blame(error, part->section,
+		   part->asked[TUNE_QUEUE_DEPTH].set ? TUNE_QUEUE_DEPTH : TUNE_CAPSULE_SIZE);
+	if (queue <= INT32_MAX)
+		error->code = TUNE_LACKS_MEMORY;
+	return tune_error_add(error,
+			      "max_queue_depth x in_capsule_data_size takes about %" PRIu64
+			      " MiB for each queue, more than the target can allocate; lower one "
+			      "of them",
+			      queue >> 20);
 }
 
 int tune_transport_adjust(enum tune_trtype trtype, struct tune_part *part,

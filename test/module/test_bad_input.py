@@ -6,7 +6,7 @@ import pytest
 
 from harness import paths
 from module.tuning import HAS_UNITS, Tuned, changes, reactors
-from streammix_rpc import BAD_INPUT
+from streammix_rpc import BAD_INPUT, LACKS_MEMORY, refused_key
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def profile(**sections):
 
 
 CASES = [
-    (tcp(max_queue_dept=1), "'max_queue_dept' in transports.TCP; the nearest is 'max_queue_depth'"),
+    (tcp(max_queue_dept=1), "unknown key; the nearest is 'max_queue_depth'"),
     (tcp(disconect=True), "the nearest is 'disconnect'"),
     (tcp(**{"é" * 3000: 1}), "éé..."),
     (tcp(num_cqe=64), "num_cqe: TCP has no such option"),
@@ -59,7 +59,6 @@ CASES = [
     (tcp(max_io_size=100000), "100000 is not a power of two"),
     (tcp(max_io_size=1 << 22), "above 16 x the largest io_unit_size"),
     (tcp(max_queue_depth=65535, in_capsule_data_size=131072), "more than the target can allocate"),
-    (tcp(max_queue_depth=65535, in_capsule_data_size=16384), "more than the target can allocate"),
     (tcp(timeout_ms=0), "timeout_ms: 0 is out of range"),
     (("nvmf_tune_set_transport", []), "trtype"),
     (("nvmf_tune_set_scheduler", [1]), "params: expected an object"),
@@ -108,6 +107,29 @@ def test_a_bad_call_names_the_cause_and_changes_nothing(target, call, cause):
     code, message = target.error(*call)
     assert (code, cause in message) == (BAD_INPUT, True), message
     assert target.rpc("nvmf_tune_get") == before
+
+
+@pytest.mark.parametrize(
+    ("key", "options", "code"),
+    [
+        ("transports.TCP.kass", {"kass": 1}, BAD_INPUT),
+        ("transports.TCP.kas", {"kas": 0}, BAD_INPUT),
+        ("scheduler.cores", {"cores": "9"}, BAD_INPUT),
+        ("iobuf.small_bufsize", {"small_bufsize": 1 << 20}, BAD_INPUT),
+        ("sched", {"sched": {}}, BAD_INPUT),
+        (
+            "transports.TCP.max_queue_depth",
+            {"max_queue_depth": 65535, "in_capsule_data_size": 16384},
+            LACKS_MEMORY,
+        ),
+    ],
+)
+def test_a_program_can_tell_the_refused_key_and_the_kind_of_fault(target, key, options, code):
+    path = tuple(key.split("."))
+    for section in reversed(path[:-1]):
+        options = {section: options}
+    found, message = target.error("nvmf_tune_apply", {"profile": options})
+    assert (found, refused_key(message)[0]) == (code, path)
 
 
 def test_a_misspelt_flag_gets_the_nearest_name(target):

@@ -138,7 +138,7 @@ def test_a_profile_changes_all_or_nothing_and_a_dry_run_shows_why(fresh):
 
 def test_pools_that_would_stop_the_target_are_refused(waiting):
     message = waiting.refusal("nvmf_tune_apply", PROFILES / "published-tcp.json")
-    assert "the pools take 2367 MiB" in message
+    assert "the pools take 2367 MiB" in message and '"code": -12' in message
     times = 1 if HAS_UNITS else 2
     waiting.apply({"iobuf": {"small_pool_count": 768 * times, "large_pool_count": 96 * times}})
     waiting.rpc("framework_start_init")
