@@ -169,7 +169,9 @@ static void trim(const struct tune_section *section, struct tune_value *values,
 
 static int adjust(struct tune_part *part, const struct tune_plan *plan, struct tune_error *error)
 {
-	return tune_transport_adjust(tune_trtype_of(part->section), part, plan, error);
+	enum tune_trtype trtype = tune_trtype_of(part->section);
+
+	return tune_transport_adjust(trtype, &tune_transport_memory[trtype], part, plan, error);
 }
 
 static enum tune_need need(const struct tune_part *part, size_t index)

@@ -29,9 +29,16 @@ struct tune_transport_memory {
 	struct tune_value stored[TUNE_MAX_OPTIONS];  /* for the transport's creation */
 	struct tune_value created[TUNE_MAX_OPTIONS]; /* what it was created with */
 	bool lacks_control_messages;		     /* in some poll group */
+	uint32_t buffers_per_read; /* the fewest that a listener's RDMA device fills; 0: enough */
 };
 
-int tune_transport_adjust(enum tune_trtype trtype, struct tune_part *part,
+/* The smallest io_unit_size with which the largest I/O takes at most so many buffers. */
+static inline uint64_t tune_transport_least_unit(uint64_t max_io_size, uint32_t buffers)
+{
+	return spdk_round_up(spdk_divide_round_up(max_io_size, buffers), 4096);
+}
+
+int tune_transport_adjust(enum tune_trtype trtype, const struct tune_transport_memory *memory, struct tune_part *part,
 			  const struct tune_plan *plan, struct tune_error *error);
 bool tune_transport_outgrows_creation(enum tune_trtype trtype,
 				      const struct tune_transport_memory *memory,

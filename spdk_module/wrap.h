@@ -8,6 +8,7 @@
 #include <sys/epoll.h>
 
 #include <spdk/bdev_module.h>
+#include <spdk/config.h>
 #include <spdk/env.h>
 #include <spdk/init.h>
 #include <spdk/nvmf_transport.h>
@@ -29,3 +30,9 @@ TUNE_WRAP(spdk_ring_dequeue);	  /* marks a pass's start, where a core naps, and 
 TUNE_WRAP(spdk_ring_enqueue);	  /* wakes the core that a message is for */
 TUNE_WRAP(epoll_wait);		  /* tells which sockets a pass looked at */
 TUNE_WRAP(spdk_bdev_io_complete); /* tells of I/O that no host asked for */
+
+#ifdef SPDK_CONFIG_RDMA
+#include <rdma/rdma_cma.h>
+
+TUNE_WRAP(rdma_listen); /* fits the buffers to the device before a host can write */
+#endif

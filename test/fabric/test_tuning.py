@@ -75,6 +75,18 @@ def test_transport_options(fio, fabric):
     assert counters["num_write_ops"] > run.job["write"]["total_ios"], "128k writes were not split"
 
 
+@over("iwarp-spdk")
+def test_no_io_unit_size_loses_the_end_of_a_write(fio, fabric):
+    """siw fills only the first buffer of an RDMA read, and SPDK's own unit is a sixth of a write."""
+    namespace = fabric.export()
+    assert_in_place(run_verified(fio, nvmf_target=namespace.uri), namespace.file)
+
+    (change,) = tune(fabric, io_unit_size=32768)["changes"]
+    assert (change["after"], "one RDMA read" in change["note"]) == (131072, True)
+    with pytest.raises(RpcError, match="the end of a write would be lost"):
+        tune(fabric, max_io_size=262144)
+
+
 @over("roce-spdk", "iwarp-spdk")
 def test_tuning_under_load(fio, fabric):
     rpc, namespace = fabric.target.rpc, fabric.export()
@@ -112,7 +124,6 @@ def test_the_adaptive_scheduler_naps_beside_rdma_connections(fio, fabric):
     def core():
         return rpc("nvmf_tune_get_stats")["cores"][0]
 
-    tune(fabric, io_unit_size=131072)  # siw fills only the first buffer of a write
     rpc("nvmf_tune_set_scheduler", name="adaptive", cores="0", latency_us=1000)
     assert_in_place(run_verified(fio, nvmf_target=namespace.uri), namespace.file)
     with under_way(fio, namespace, stream_iops=20) as run:

@@ -25,6 +25,7 @@ CALLERS = {
     "spdk_ring_enqueue": {"reactor.o", "thread.o"},
     "epoll_wait": {"posix.o"},
     "spdk_bdev_io_complete": {"bdev_aio.o", "bdev_nvme.o"},
+    "rdma_listen": {"rdma.o"},
 }
 
 
