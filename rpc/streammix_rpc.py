@@ -1,12 +1,14 @@
 """The rpc.py plugin for streammix_tgt: PYTHONPATH=rpc rpc.py --plugin streammix_rpc METHOD ...
 
-Importing it needs no SPDK, so that other programs can use core_use() and read_profile().
+Importing it needs no SPDK, so that other programs can use core_use(), latency() and the like.
 The target does all the checking of options; this side only carries them there.
 """
 
 import argparse
 import dataclasses
+import itertools
 import json
+import operator
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -33,6 +35,7 @@ MODULE_MISSING = (
 # SPDK's server drops a connection whose request passes 32 KB.
 MAX_PROFILE_BYTES = 16 * 1024
 _MAX_PROFILE_FILE_BYTES = 1 << 20
+_SPARE_KEEP_MS = 5000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,6 +80,96 @@ def core_use(before: Mapping[str, Any], after: Mapping[str, Any]) -> CoreUse:
         iops=iops,
         iops_per_core=iops / host_cpu if host_cpu > 0 else None,
         iops_per_occupied_core=iops / occupied if occupied > 0 else None,
+    )
+
+
+TAIL_SHARE = 0.01
+
+
+@dataclasses.dataclass(frozen=True)
+class Stage:
+    """`tail_us` is the stage's mean in the slowest 1% of the requests."""
+
+    stage: str
+    mean_us: float
+    tail_us: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Requests:
+    """Those of one direction, with more than half of `size` bytes and up to it; or all of them.
+
+    bdev_us: their mean time in the bdev layer, as bdev_get_iostat counts it.
+    """
+
+    direction: str
+    size: int | None
+    ios: int
+    mean_us: float
+    tail_us: float
+    bdev_us: float
+    stages: list[Stage]
+
+
+@dataclasses.dataclass(frozen=True)
+class Latency:
+    """Where requests spent their time in the target. `total` is None if there were none.
+
+    polls:  false under --interrupt-mode, where the wait for a core cannot be seen.
+    missed: requests that are in no figure, as too many were being timed.
+    """
+
+    seconds: float
+    polls: bool
+    missed: int
+    total: Requests | None
+    requests: list[Requests]
+
+
+def _requests(
+    direction: str, size: int | None, buckets: list[list[int]], names: list[str]
+) -> Requests:
+    ios, bdev_us, *sums_us = (sum(column) for column in list(zip(*buckets, strict=True))[1:])
+    left = tail_ios = ios * TAIL_SHARE
+    tails_us = [0.0] * len(names)
+    for _, same in itertools.groupby(sorted(buckets, reverse=True), key=lambda bucket: bucket[0]):
+        _, count, _, *times_us = (sum(column) for column in zip(*same, strict=True))
+        taken = min(count, left)
+        left -= taken
+        for index, time_us in enumerate(times_us):
+            tails_us[index] += time_us / count * taken / tail_ios
+    stages = [
+        Stage(name, round(sum_us / ios, 2), round(tail_us, 2))
+        for name, sum_us, tail_us in zip(names, sums_us, tails_us, strict=True)
+    ]
+    mean_us, tail_us = round(sum(sums_us) / ios, 2), round(sum(tails_us), 2)
+    return Requests(direction, size, ios, mean_us, tail_us, round(bdev_us / ios, 2), stages)
+
+
+def latency(before: Mapping[str, Any], after: Mapping[str, Any]) -> Latency:
+    """What lies between two results of nvmf_tune_get_latency. ValueError if timing had stopped."""
+    elapsed_us = after["elapsed_us"] - before["elapsed_us"]
+    if after["since_us"] != before["since_us"] or elapsed_us <= 0:
+        raise ValueError("the target restarted, or stopped timing, between the two samples")
+    earlier = {
+        (kind["direction"], kind["size"], index): sums
+        for kind in before["requests"]
+        for index, *sums in kind["buckets"]
+    }
+    gained: dict[tuple[str, int], list[list[int]]] = {}
+    for kind in after["requests"]:
+        key = kind["direction"], kind["size"]
+        for index, *sums in kind["buckets"]:
+            old = earlier.get((*key, index), [0] * len(sums))
+            if sums[0] > old[0]:
+                gained.setdefault(key, []).append([index, *map(operator.sub, sums, old)])
+    names, everything = after["stages"], list(itertools.chain(*gained.values()))
+    return Latency(
+        seconds=elapsed_us / 1e6,
+        polls=after["polls"],
+        missed=after["missed"] - before["missed"],
+        total=_requests("all", None, everything, names) if everything else None,
+        requests=[_requests(way, size or None, b, names) for (way, size), b in gained.items()],
     )
 
 
@@ -241,6 +334,38 @@ def _sample(args: argparse.Namespace) -> None:
         before, told = after, reasons
 
 
+def _latency_table(found: Latency) -> Iterator[str]:
+    if not found.total:
+        yield "no requests"
+        return
+    names = [stage.stage for stage in found.total.stages]
+    yield _row(["requests", "IOPS", "µs in all", *names])
+    for kind in [*found.requests, found.total]:
+        name = f"{kind.size / 1024:g}k {kind.direction}" if kind.size else kind.direction
+        means = [kind.mean_us, *(stage.mean_us for stage in kind.stages)]
+        tails = [kind.tail_us, *(stage.tail_us for stage in kind.stages)]
+        yield _row([name, f"{kind.ios / found.seconds:.0f}", *(f"{us:.1f}" for us in means)])
+        yield _row(["slowest 1%", "", *(f"{us:.1f}" for us in tails)])
+
+
+def _get_latency(args: argparse.Namespace) -> None:
+    if not 0.1 <= args.interval <= 86400:
+        _fail("--interval must be 0.1 to 86400 seconds")
+    keep = {"keep_ms": round(1000 * args.interval) + _SPARE_KEEP_MS}
+    before = _call(args, "nvmf_tune_get_latency", keep)
+    if before is None:
+        return
+    time.sleep(args.interval)
+    try:
+        found = latency(before, _call(args, "nvmf_tune_get_latency", {"keep_ms": 1}))
+    except ValueError as error:
+        _fail(str(error))
+    if args.table:
+        print(*_latency_table(found), sep="\n")
+    else:
+        _print(dataclasses.asdict(found))
+
+
 def _add_setter(
     subparsers: Any, name: str, func: Callable[[argparse.Namespace], None], summary: str
 ) -> _SetterParser:
@@ -312,3 +437,9 @@ def spdk_rpc_plugin_initialize(subparsers: Any) -> None:
     sample.add_argument("-n", "--count", type=int, default=1, help="Intervals (default 1)")
     sample.add_argument("--json", action="store_true", help="Print a JSON object an interval")
     sample.set_defaults(func=_sample)
+
+    summary = "Measure where requests spend their time, by size and direction"
+    timer = subparsers.add_parser("nvmf_tune_get_latency", help=summary, description=summary)
+    timer.add_argument("-i", "--interval", type=float, default=1.0, help="Seconds (default 1)")
+    timer.add_argument("--table", action="store_true", help="Print a table in place of JSON")
+    timer.set_defaults(func=_get_latency)

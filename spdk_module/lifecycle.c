@@ -2,6 +2,7 @@
 #include <spdk/bdev_module.h>
 
 #include "change.h"
+#include "latency.h"
 #include "ledger.h"
 #include "profile.h"
 #include "scheduler.h"
@@ -63,5 +64,6 @@ void __wrap_spdk_nvmf_poll_group_destroy(struct spdk_nvmf_poll_group *group,
 void __wrap_spdk_subsystem_fini(spdk_subsystem_fini_fn done, void *done_arg)
 {
 	tune_change_stop();
+	tune_latency_stop();
 	__real_spdk_subsystem_fini(done, done_arg);
 }

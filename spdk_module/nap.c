@@ -42,7 +42,7 @@ struct core {
 	const struct spdk_thread *worker; /* the first to work in this window */
 	bool has_two_workers;
 	enum pace_reason reason;
-	uint64_t naps, switches;
+	uint64_t naps, switches, woke_ticks;
 
 	pthread_mutex_t lock;
 	struct tune_nap_status status;
@@ -106,6 +106,7 @@ static void nap(struct core *core, double longest_us)
 			eventfd_read(core->fds[0].fd, &unused);
 		tune_ledger_end_nap(core->id, cpu_ticks() - used);
 		core->naps++;
+		core->woke_ticks = spdk_get_ticks();
 		core->has_just_woken = true;
 	}
 	atomic_store_explicit(&core->is_waiting, false, memory_order_relaxed);
@@ -366,6 +367,11 @@ void tune_nap_stop(void)
 	g_is_on = false;
 	SPDK_ENV_FOREACH_CORE(id)
 		ring_doorbell(g_cores[id]);
+}
+
+uint64_t tune_nap_last_end(void)
+{
+	return t_core ? t_core->woke_ticks : 0;
 }
 
 uint32_t tune_nap_get_latency_us(void)

@@ -16,6 +16,9 @@
 int tune_nap_start(void (*crowded)(void));
 void tune_nap_stop(void);
 
+/* When the calling core last woke from a nap, in ticks. */
+uint64_t tune_nap_last_end(void);
+
 uint32_t tune_nap_get_latency_us(void);
 void tune_nap_set_latency_us(uint32_t latency_us);
 

@@ -1,15 +1,18 @@
-/* The five JSON-RPC methods; docs/tuning-rpc.md is their reference. */
+/* The JSON-RPC methods; docs/tuning-rpc.md is their reference. */
 #include <spdk/rpc.h>
 #include <spdk/string.h>
 
 #include "change.h"
 #include "json.h"
+#include "latency.h"
 #include "profile.h"
 #include "scheduler.h"
 #include "stats.h"
 #include "transport.h"
 
 #define ANY_STATE (SPDK_RPC_STARTUP | SPDK_RPC_RUNTIME)
+#define DEFAULT_KEEP_MS 60000
+#define MAX_KEEP_MS 100000000
 
 enum {
 	DRY_RUN,
@@ -188,3 +191,26 @@ static void rpc_get_stats(struct spdk_jsonrpc_request *request, const struct spd
 		tune_stats_answer(request);
 }
 SPDK_RPC_REGISTER("nvmf_tune_get_stats", rpc_get_stats, ANY_STATE)
+
+static void rpc_get_latency(struct spdk_jsonrpc_request *request,
+			    const struct spdk_json_val *params)
+{
+	static const struct tune_option keep[] = {
+		{"keep_ms", TUNE_NUMBER, .min = 1, .max = MAX_KEEP_MS}};
+	const struct tune_section section = OWN(keep);
+	struct tune_part own = {.section = &section};
+	struct tune_error error;
+
+	if (tune_params_decode(params, NULL, &own, &error)) {
+		tune_error_send(&error, request);
+		return;
+	}
+	if (!own.asked[0].set)
+		own.asked[0] = tune_number(DEFAULT_KEEP_MS);
+	tune_blame(&error, &section, 0);
+	if (tune_option_check(keep, own.asked, &error))
+		tune_error_send(&error, request);
+	else
+		tune_latency_answer(request, own.asked[0].number);
+}
+SPDK_RPC_REGISTER("nvmf_tune_get_latency", rpc_get_latency, SPDK_RPC_RUNTIME)

@@ -145,26 +145,29 @@ static int fit_to_rdma_reads(struct tune_part *part, uint32_t buffers, uint64_t 
 	least_unit = tune_transport_least_unit(after(part, TUNE_MAX_IO_SIZE), buffers);
 	if (least_unit > large_bufsize) {
 		tune_blame(error, part->section, TUNE_MAX_IO_SIZE);
-		return tune_error_add(error,
-				      "the end of a write would be lost, as a listener's device fills "
-				      "only %u x iobuf.large_bufsize (%" PRIu64 ") with one RDMA read",
-				      buffers, large_bufsize);
+		return tune_error_add(
+			error,
+			"the end of a write would be lost, as a listener's device fills "
+			"only %u x iobuf.large_bufsize (%" PRIu64 ") with one RDMA read",
+			buffers, large_bufsize);
 	}
 	if (!is_ignored(part, TUNE_IO_UNIT_SIZE) && after(part, TUNE_IO_UNIT_SIZE) < least_unit)
-		tune_part_pull(part, TUNE_IO_UNIT_SIZE, tune_number(least_unit),
-			       "raised so that a listener's device can fetch a write with one RDMA read");
+		tune_part_pull(
+			part, TUNE_IO_UNIT_SIZE, tune_number(least_unit),
+			"raised so that a listener's device can fetch a write with one RDMA read");
 	return 0;
 }
 
-int tune_transport_adjust(enum tune_trtype trtype, const struct tune_transport_memory *memory, struct tune_part *part,
-			  const struct tune_plan *plan, struct tune_error *error)
+int tune_transport_adjust(enum tune_trtype trtype, const struct tune_transport_memory *memory,
+			  struct tune_part *part, const struct tune_plan *plan,
+			  struct tune_error *error)
 {
 	uint64_t large_bufsize = tune_plan_large_bufsize(plan);
 
 	pull_along(trtype, part);
 	if (fit_to_rdma_reads(part, memory->buffers_per_read, large_bufsize, error) ||
-	    check_io_sizes(part, large_bufsize, error) ||
-	    check_buffer_caches(part, error) || check_queue_memory(trtype, part, error))
+	    check_io_sizes(part, large_bufsize, error) || check_buffer_caches(part, error) ||
+	    check_queue_memory(trtype, part, error))
 		return error->code;
 	return 0;
 }

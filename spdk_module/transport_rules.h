@@ -38,8 +38,9 @@ static inline uint64_t tune_transport_least_unit(uint64_t max_io_size, uint32_t 
 	return spdk_round_up(spdk_divide_round_up(max_io_size, buffers), 4096);
 }
 
-int tune_transport_adjust(enum tune_trtype trtype, const struct tune_transport_memory *memory, struct tune_part *part,
-			  const struct tune_plan *plan, struct tune_error *error);
+int tune_transport_adjust(enum tune_trtype trtype, const struct tune_transport_memory *memory,
+			  struct tune_part *part, const struct tune_plan *plan,
+			  struct tune_error *error);
 bool tune_transport_outgrows_creation(enum tune_trtype trtype,
 				      const struct tune_transport_memory *memory,
 				      const struct tune_part *part, size_t index);

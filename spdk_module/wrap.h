@@ -31,6 +31,13 @@ TUNE_WRAP(spdk_ring_enqueue);	  /* wakes the core that a message is for */
 TUNE_WRAP(epoll_wait);		  /* tells which sockets a pass looked at */
 TUNE_WRAP(spdk_bdev_io_complete); /* tells of I/O that no host asked for */
 
+/* The moments in a request's life, for nvmf_tune_get_latency. */
+TUNE_WRAP(spdk_nvmf_transport_register);  /* a transport's polls and completions */
+TUNE_WRAP(spdk_nvmf_request_get_dif_ctx); /* a command has been read */
+TUNE_WRAP(spdk_nvmf_request_get_buffers); /* it wants buffers */
+TUNE_WRAP(spdk_nvmf_request_exec);	  /* it has its data, and goes to the bdev */
+TUNE_WRAP(spdk_nvmf_request_zcopy_end);	  /* the same for a zero-copy write */
+
 #ifdef SPDK_CONFIG_RDMA
 #include <rdma/rdma_cma.h>
 

@@ -77,7 +77,7 @@ def test_transport_options(fio, fabric):
 
 @over("iwarp-spdk")
 def test_no_io_unit_size_loses_the_end_of_a_write(fio, fabric):
-    """siw fills only the first buffer of an RDMA read, and SPDK's own unit is a sixth of a write."""
+    """siw fills only the first buffer of an RDMA read, and SPDK's unit is a sixth of a write."""
     namespace = fabric.export()
     assert_in_place(run_verified(fio, nvmf_target=namespace.uri), namespace.file)
 

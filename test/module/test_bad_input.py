@@ -92,6 +92,8 @@ CASES = [
     (profile(iobuf={"small_bufsize": 1 << 20}), "cannot be above large_bufsize"),
     (("nvmf_tune_get", {"trtype": "TCP"}), "this method has no parameters"),
     (("nvmf_tune_get_stats", {"interval": 1}), "this method has no parameters"),
+    (("nvmf_tune_get_latency", {"keep_ms": 0}), "keep_ms: 0 is out of range"),
+    (("nvmf_tune_get_latency", {"keep": 1}), "the nearest is 'keep_ms'"),
 ]
 if HAS_UNITS:
     CASES += [
@@ -172,5 +174,5 @@ def test_against_a_stock_target_the_plugin_says_how_to_get_the_module(target):
             message = stock.refusal(*words)
             assert "does not have the streammix tuning module; run streammix_tgt" in message
         ours, theirs = (set(t.rpc("rpc_get_methods")) for t in (target, stock))
-    names = ["set_transport", "set_scheduler", "apply", "get", "get_stats"]
+    names = ["set_transport", "set_scheduler", "apply", "get", "get_stats", "get_latency"]
     assert ours == theirs | {f"nvmf_tune_{name}" for name in names}

@@ -25,6 +25,11 @@ CALLERS = {
     "spdk_ring_enqueue": {"reactor.o", "thread.o"},
     "epoll_wait": {"posix.o"},
     "spdk_bdev_io_complete": {"bdev_aio.o", "bdev_nvme.o"},
+    "spdk_nvmf_transport_register": {"tcp.o", "rdma.o"},
+    "spdk_nvmf_request_get_dif_ctx": {"tcp.o", "rdma.o"},
+    "spdk_nvmf_request_get_buffers": {"tcp.o", "rdma.o"},
+    "spdk_nvmf_request_exec": {"tcp.o", "rdma.o"},
+    "spdk_nvmf_request_zcopy_end": {"tcp.o"},
     "rdma_listen": {"rdma.o"},
 }
 
