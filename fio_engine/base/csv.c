@@ -50,16 +50,17 @@ static bool may_group_thousands(const char *cell, const char *mark)
 {
 	size_t before = mark - cell;
 
-	return before >= 1 && before <= 3 && *cell != '0' && strspn(mark + 1, DIGITS) == 3 &&
-	       !mark[4];
+	return before >= 1 && before <= 3 && strspn(cell, DIGITS) == before && *cell != '0' &&
+	       strspn(mark + 1, DIGITS) == 3 && !mark[4];
 }
 
-bool csv_number(struct csv *csv, const char *cell, unsigned line, double *value)
+bool csv_number(const char *cell, char delimiter, double *value, struct cause *cause)
 {
 	const char *mark = strpbrk(cell, ".,");
 	size_t length = strlen(cell);
 	char pointed[128];
 
+	cause->text[0] = '\0';
 	if (!mark)
 		return number_parse(cell, value);
 	if (length >= sizeof(pointed))
@@ -68,29 +69,13 @@ bool csv_number(struct csv *csv, const char *cell, unsigned line, double *value)
 	pointed[mark - cell] = '.';
 	if (!number_parse(pointed, value))
 		return false;
-
-	struct csv_mark *seen = *mark == '.' ? &csv->point : &csv->comma;
-
-	if (!may_group_thousands(cell, mark)) {
-		seen->is_decimal = true;
-	} else if (!seen->doubt_line) {
-		seen->doubt_line = line;
-		seen->doubt = excerpt(cell);
-	}
-	return true;
-}
-
-static bool is_ambiguous(const struct csv_mark *mark, const struct csv_mark *other, bool customary)
-{
-	return mark->doubt_line && (other->is_decimal || !(mark->is_decimal || customary));
-}
-
-/* Semicolons are customary with decimal commas, and commas with points; tabs go with both. */
-const struct csv_mark *csv_ambiguous_mark(const struct csv *csv)
-{
-	if (is_ambiguous(&csv->point, &csv->comma, csv->delimiter == ','))
-		return &csv->point;
-	if (is_ambiguous(&csv->comma, &csv->point, csv->delimiter == ';'))
-		return &csv->comma;
-	return NULL;
+	if ((*mark == ',' || delimiter == ';') && may_group_thousands(cell, mark))
+		cause_write(cause,
+			    "%s may have decimals or a thousands separator; write %s0 or %.*s%s",
+			    cell, pointed, (int)(mark - cell), cell, mark + 1);
+	else if (*mark == ',' && delimiter == ',')
+		cause_write(cause,
+			    "%s has a decimal comma, though commas separate the fields; write %s",
+			    excerpt(cell).text, excerpt(pointed).text);
+	return !cause->text[0];
 }

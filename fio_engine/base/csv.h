@@ -6,18 +6,6 @@
 
 #define CSV_DELIMITERS ",;\t"
 
-/* What a file has shown of one of the marks "." and ",". */
-struct csv_mark {
-	bool is_decimal;     /* as in 0.5 or 12.25 */
-	unsigned doubt_line; /* of the first number like 1.500, where it may group thousands */
-	struct excerpt doubt;
-};
-
-struct csv {
-	char delimiter;
-	struct csv_mark point, comma;
-};
-
 /*
  * Cut a line into trimmed, unquoted cells, in place. Returns how many there are,
  * of which `room` are stored, or -1 for a quote that is out of place or left open.
@@ -25,10 +13,11 @@ struct csv {
  */
 int csv_split(char *line, char delimiter, char **cells, int room);
 
-/* A finite number with either decimal mark. */
-bool csv_number(struct csv *csv, const char *cell, unsigned line, double *value);
-
-/* After the last row: a mark that the whole file has left ambiguous, or NULL. */
-const struct csv_mark *csv_ambiguous_mark(const struct csv *csv);
+/*
+ * A finite number. A point is the decimal mark, and so is a comma where commas are not the
+ * delimiter. One that may as well have a thousands separator is refused: 1,500 anywhere, and 1.500
+ * between semicolons. `cause` then says how to write it; for other text it is left empty.
+ */
+bool csv_number(const char *cell, char delimiter, double *value, struct cause *cause);
 
 #endif

@@ -63,7 +63,7 @@ static long double unit_bytes(const char *unit, unsigned kb_base)
 	if (!letter)
 		return 0;
 	if (text_is(tail, "ib"))
-		kb_base = kb_base == 1000 ? 1024 : 1000;
+		kb_base = 1024;
 	else if (*tail && !text_is(tail, "b") && !text_is(tail, "i"))
 		return 0;
 	return powl(kb_base, (long double)(letter - unit_letters + 1));

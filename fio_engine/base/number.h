@@ -12,9 +12,9 @@ bool number_parse(const char *text, double *value);
 bool number_strip_percent(char *text);
 
 /*
- * A size with fio's units, fractions allowed. As in fio, k, kb and ki are
- * `kb_base` and kib is the other of 1000 and 1024. *whole says whether the size
- * came out as a whole number of bytes; if not, it is rounded down.
+ * A size with fio's units, fractions allowed. As in fio, k, kb and ki are `kb_base`; but kib is
+ * always 1024. *whole says whether the size came out as a whole number of bytes; if not, it is
+ * rounded down.
  */
 bool size_parse(const char *text, unsigned kb_base, uint64_t *bytes, bool *whole);
 

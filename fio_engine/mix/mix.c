@@ -30,7 +30,7 @@ int mix_add(struct mix *mix, char *text, bool weighted, unsigned kb_base, struct
 
 	struct excerpt typed = excerpt(text);
 	int error = stream_parse(&mix->streams[mix->count], text, weighted,
-				 (struct size_units){kb_base, &mix->warning}, cause);
+				 (struct size_units){kb_base}, cause);
 
 	if (error)
 		cause_prepend(cause, "stream %u (%s): ", mix->count + 1, typed.text);
@@ -60,7 +60,7 @@ static void make_name_unique(struct mix *mix, unsigned index)
 
 int mix_set(struct mix *mix, char *text, unsigned kb_base, struct cause *cause)
 {
-	return fitted_parse(&mix->fitted, text, (struct size_units){kb_base, &mix->warning}, cause);
+	return fitted_parse(&mix->fitted, text, (struct size_units){kb_base}, cause);
 }
 
 int mix_finish(struct mix *mix, struct cause *cause)
@@ -223,8 +223,7 @@ static int misfit(const struct stream *stream, const char *label, uint32_t block
 		cause, "%s has %" PRIu32 "-byte blocks; set stream_round=up or %s a multiple of %s",
 		label, block_size, size_fits ? "make align" : "use", size_format(block_size).text);
 	if (bytes % 1000 == 0 && bytes % 512)
-		cause_append(cause, " (as in fio, 4k is 4096 bytes and 4KiB 4000, or the reverse "
-				    "with kb_base=1000)");
+		cause_append(cause, " (with kb_base=1000, 4k is 4000 bytes and 4KiB 4096)");
 	return -EINVAL;
 }
 

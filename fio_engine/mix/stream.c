@@ -19,14 +19,7 @@ const char *stream_pattern(const struct stream *stream)
 
 bool stream_read_size(uint64_t *bytes, bool *whole, const char *text, struct size_units units)
 {
-	if (!size_parse(text, units.kb_base, bytes, whole))
-		return false;
-	if (units.kb_base == 1024 && *bytes && strcasestr(text, "ib") && !units.warning->text[0])
-		cause_write(units.warning,
-			    "%s is %" PRIu64 " bytes: as in fio, KiB, MiB and GiB count in 1,000s "
-			    "here; for 1,024s write k, m or g",
-			    excerpt(text).text, *bytes);
-	return true;
+	return size_parse(text, units.kb_base, bytes, whole);
 }
 
 int stream_parse_size(uint64_t *bytes, const char *what, const char *text, struct size_units units,

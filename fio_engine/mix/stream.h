@@ -78,8 +78,7 @@ static inline bool stream_has_range(const struct stream *stream)
 
 /* How sizes are read. */
 struct size_units {
-	unsigned kb_base;      /* fio's option: 1024 or 1000 */
-	struct cause *warning; /* of the first KiB that came out as 1000 bytes */
+	unsigned kb_base; /* fio's option: 1024 or 1000 */
 };
 
 bool stream_read_size(uint64_t *bytes, bool *whole, const char *text, struct size_units units);

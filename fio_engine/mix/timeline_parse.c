@@ -36,7 +36,7 @@ static const struct figure_column {
 struct reader {
 	struct timeline *timeline;
 	struct text text;
-	struct csv csv;
+	char delimiter;
 	const char *origin;
 	unsigned kb_base;
 	int columns; /* up to the last figure or stream */
@@ -133,7 +133,7 @@ static int take_column(struct reader *reader, int column, struct cause *cause)
 
 static int take_header(struct reader *reader, char *line, struct cause *cause)
 {
-	int count = csv_split(line, reader->csv.delimiter, reader->cells, MAX_COLUMNS);
+	int count = csv_split(line, reader->delimiter, reader->cells, MAX_COLUMNS);
 	const char *lacking = NULL;
 
 	for (int column = 0; column < count; column++) {
@@ -178,7 +178,7 @@ static int read_header(struct reader *reader, struct cause *cause)
 {
 	for (char *line; (line = text_next_line(&reader->text)) && !looks_like_a_step(line);) {
 		for (const char *delimiter = CSV_DELIMITERS; *delimiter; delimiter++) {
-			reader->csv.delimiter = *delimiter;
+			reader->delimiter = *delimiter;
 			if (!is_comment(line) && is_header(reader, line, *delimiter))
 				return take_header(reader, line, cause);
 		}
@@ -213,10 +213,10 @@ static int read_figures(struct reader *reader, double figures[FIGURES], struct c
 
 		if (figure == IOPS && !*cell)
 			*value = INFINITY;
-		else if (!csv_number(&reader->csv, cell, reader->text.line, value) ||
+		else if (!csv_number(cell, reader->delimiter, value, cause) ||
 			 *value < column->low || *value > column->high ||
 			 (figure == QD && *value != floor(*value)))
-			return bad_figure(reader, figure, cause);
+			return cause->text[0] ? -EINVAL : bad_figure(reader, figure, cause);
 	}
 	return 0;
 }
@@ -231,11 +231,13 @@ static int read_weights(struct reader *reader, double *weights, struct cause *ca
 		weights[i] = 0;
 		if (number_strip_percent(cell))
 			cell = text_trim(cell);
-		if (!*cell || (csv_number(&reader->csv, cell, reader->text.line, &weights[i]) &&
-			       weights[i] >= 0))
+		if (!*cell ||
+		    (csv_number(cell, reader->delimiter, &weights[i], cause) && weights[i] >= 0))
 			continue;
-		cause_write(cause, "its weight is \"%s\"; write a number, 0 or more, or nothing",
-			    excerpt(cell).text);
+		if (!cause->text[0])
+			cause_write(cause,
+				    "its weight is \"%s\"; write a number, 0 or more, or nothing",
+				    excerpt(cell).text);
 		mix_name_stream(mix, i, cause);
 		return -EINVAL;
 	}
@@ -342,7 +344,7 @@ static int check_shape(const struct reader *reader, struct cause *cause)
 			return cause_set(
 				cause, -EINVAL, "cell %d has no column in the header; remove it%s",
 				column + 1,
-				reader->csv.delimiter == ',' ? ", and write 0.5, not 0,5" : "");
+				reader->delimiter == ',' ? ", and write 0.5, not 0,5" : "");
 	}
 	return 0;
 }
@@ -351,7 +353,7 @@ static int read_row(struct reader *reader, char *line, struct cause *cause)
 {
 	if (is_comment(line))
 		return 0;
-	reader->cell_count = csv_split(line, reader->csv.delimiter, reader->cells, MAX_COLUMNS);
+	reader->cell_count = csv_split(line, reader->delimiter, reader->cells, MAX_COLUMNS);
 	if (row_is_blank(reader))
 		return 0;
 	if (reader->text.unterminated && reader->timeline->count && row_is_short(reader)) {
@@ -376,15 +378,7 @@ static int read_steps(struct reader *reader, unsigned *line, struct cause *cause
 	*line = reader->text.line;
 	if (error)
 		return error;
-
-	const struct csv_mark *mark = csv_ambiguous_mark(&reader->csv);
-
-	*line = mark ? mark->doubt_line : 0;
-	if (mark)
-		return cause_set(cause, -EINVAL,
-				 "%s may be a fraction or have a thousands separator; write it "
-				 "without the separator, or with a fourth decimal",
-				 mark->doubt.text);
+	*line = 0;
 	if (!reader->timeline->count)
 		return cause_set(cause, -EINVAL,
 				 "it has no steps; add a row for each below the header");

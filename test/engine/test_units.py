@@ -23,6 +23,7 @@ def test_sizes_are_named_alike():
     assert [s.name for s in streams] == [f"{units.size_text(size)}:read" for size in sizes]
 
 
-def test_a_decimal_kib_is_warned_of(fio):
+def test_a_kib_is_1024_bytes(fio):
     run = fio.run(nvmf_target="null://1g", stream_mix="RND 64KiB R 50%", number_ios=1)
-    assert "warning: 64KiB is 64000 bytes" in run.stderr
+    assert run.group["total"]["bytes"] == 65536
+    assert "warning" not in run.stderr

@@ -60,7 +60,7 @@ TEST(streams_in_both_spellings)
 	}
 }
 
-/* As fio's manual has them under "Parameter types". */
+/* As fio's manual has them under "Parameter types", but for KiB. */
 TEST(units_follow_kb_base)
 {
 	static const struct {
@@ -69,7 +69,7 @@ TEST(units_follow_kb_base)
 	} cases[] = {
 		{"4096b:read:1", 4096, 4096},	{"4k:read:1", 4096, 4000},
 		{"4kb:read:1", 4096, 4000},	{"4ki:read:1", 4096, 4000},
-		{"4KiB:read:1", 4000, 4096},	{"1MiB:read:1", 1000000, MIB},
+		{"4KiB:read:1", 4096, 4096},	{"1MiB:read:1", MIB, MIB},
 		{"1g:read:1", GIB, 1000000000},
 	};
 
@@ -83,28 +83,6 @@ TEST(units_follow_kb_base)
 		assert_int_equal(mix.streams->size, cases[i].with_1000);
 		mix_free(&mix);
 	}
-}
-
-TEST(a_decimal_kib_gets_a_warning)
-{
-	static const char *const cases[][2] = {
-		{"RND 64KiB R 50%\nSEQ 128KiB W 50%", "64KiB is 64000 bytes"},
-		{"4k:read:1:range=0-1GiB", "1GiB is 1000000000 bytes"},
-	};
-	struct cause cause;
-	struct mix mix;
-
-	for (size_t i = 0; i < COUNT(cases); i++) {
-		mix = mix_of(cases[i][0]);
-		assert_says(&mix.warning, cases[i][1]);
-		mix_free(&mix);
-		assert_done(mix_parse(&mix, cases[i][0], 1000, &cause), &cause);
-		assert_string_equal(mix.warning.text, "");
-		mix_free(&mix);
-	}
-	mix = mix_of("4k:read:1:name=4KiB");
-	assert_string_equal(mix.warning.text, "");
-	mix_free(&mix);
 }
 
 TEST(files_as_people_save_them)
@@ -277,7 +255,7 @@ TEST(misfits_name_the_culprit)
 {
 	static const char *const cases[][2] = {
 		{"4k:randread:1:align=512", "make align a multiple of 4k"},
-		{"4KiB:read:1", "4KiB 4000"},
+		{"4000:read:1", "4k is 4000"},
 	};
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
@@ -295,7 +273,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(streams_in_both_spellings),
 		cmocka_unit_test(units_follow_kb_base),
-		cmocka_unit_test(a_decimal_kib_gets_a_warning),
 		cmocka_unit_test(files_as_people_save_them),
 		cmocka_unit_test(bad_mixes_say_where_and_why),
 		cmocka_unit_test(repeated_names_get_a_number),

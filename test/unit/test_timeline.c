@@ -38,14 +38,14 @@ TEST(files_as_people_save_them)
 		"\xef\xbb\xbf"
 		"Seconds,QD,IOPS,RND 4K R,SEQ 64K W\r\n0.5,4,,75%,25 "
 		"%\r\n2,0\r\n1.25,32.0,1.5e3,0,1",
-		"sep=;\nseconds;qd;iops;4k:randread;64k:write\n0,5;4;;0,75;0,25\n2;0;;;\n1,250;32;"
+		"sep=;\nseconds;qd;iops;4k:randread;64k:write\n0,5;4;;0,75;0,25\n2;0;;;\n1,25;32;"
 		"1500;;1\n",
 		"seconds\tqd\tiops\t4k:randread\t64k:write\r0.5\t4\t\t3\t1\r2\t0\t\t\t\r1."
 		"250\t32\t1500\t\t7\r",
 		"Monday's \"peak\", 2026,,\n2026,,,\n# seconds,qd\n\n" HEADER
 		",,,,\n0.5,4,,3,1,,\n\n# lunch\n2,0,,1,1\n 1.25 , 32 , 1500 , , 7 \n,,,,\n",
 		"\"seconds\",\"qd\",\"iops\",\"4k:randread\",\"64k:write\"\n"
-		"\"0,5\",\"4\",\"\",\"3\",\"1\"\n2,0,,,\n \"1,25\" ,32,1500,,7\n",
+		"\"0.5\",\"4\",\"\",\"3\",\"1\"\n2,0,,,\n \"1.25\" ,32,1500,,7\n",
 		",4k:randread,iops,64k:write,qd,seconds,\n,3,,1,4,0.5,\n,,,,0,2,\n,,1500,7,32,1.25,"
 		"\n",
 	};
@@ -94,9 +94,10 @@ TEST(bad_files_say_where_and_why)
 		{HEADER "1,\"4,,1,1\n", "a quote is left open"},
 		{HEADER "1,\"4\"5,,1,1\n", "out of place"},
 		{HEADER "1,4,\"1,500\",1,1\n",
-		 "line 2: 1,500 may be a fraction or have a thousands"},
-		{"seconds;qd;iops;4k:read\n1;4;;1\n1;4;1.500;1\n", "line 3: 1.500 may be"},
-		{"seconds;qd;iops;4k:read\n0.5;4;1,500;1\n", "1,500 may be"},
+		 "line 2: 1,500 may have decimals or a thousands separator; write 1.5000 or 1500"},
+		{HEADER "\"0,5\",4,,1,1\n", "0,5 has a decimal comma, though commas separate"},
+		{"seconds;qd;iops;4k:read\n1;4;;1\n1;4;1.500;1\n", "line 3: 1.500 may have"},
+		{"seconds;qd;iops;4k:read\n0,5;4;;1,500\n", "(4k:read): 1,500 may have"},
 		{HEADER "3e8,1,,1,1\n3e8,1,,1,1\n", "more than 3650 days"},
 	};
 
