@@ -14,6 +14,7 @@
 struct volume {
 	struct address address; /* open() fills in what it finds out */
 	char name[ADDRESS_HOST_SIZE + ADDRESS_NQN_SIZE + 32];
+	uint32_t name_hash;
 	uint32_t block_size; /* a power of two, unless it counts metadata */
 	uint64_t capacity;
 	bool can_trim, can_zero;

@@ -3,6 +3,7 @@
 #include "glue/fault.h"
 #include "glue/io.h"
 #include "glue/options.h"
+#include "glue/shifting.h"
 #include "glue/steer.h"
 
 /* fio takes anything else from ->prep as the end of the job's I/O, and not as an error. */
@@ -141,6 +142,8 @@ int choose_io(struct thread_data *td, struct io_u *io_u)
 			job_rest(worker->job);
 		return PREP_GO_ON;
 	}
+	if (!chooser->is_on && worker->job->flight.sampler.coverage.shift)
+		shifting_move(worker, io_u);
 	if (!chooser->is_on)
 		return worker->job->needs_time ? pace_plain(worker, io_u, io) : PREP_GO_ON;
 	steer_number_ios(td, chooser->number_ios);

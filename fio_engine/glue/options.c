@@ -150,6 +150,8 @@ struct fio_option engine_option_table[] = {
 	     .cb = on_mix_data),
 	TEXT("stream_round", round, "Sizes that the block size does not divide: error or up"),
 	TEXT("stream_spread", spread, "I/Os over several targets: even or independent"),
+	TEXT("stream_shift", shift,
+	     "Moves all addresses, away from an earlier run's: a size, or random"),
 	TEXT("stream_report", report, "Path of the per-stream report, JSON or .csv"),
 	TEXT("stream_iops", iops, "Offered load, over all of the section's jobs"),
 	TEXT("stream_arrival", arrival, "How I/Os fall due: poisson, even or bursts"),

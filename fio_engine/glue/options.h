@@ -34,7 +34,7 @@ struct engine_options {
 	char *workload_text;
 	const struct piece *pieces;
 
-	char *round, *iops, *arrival;
+	char *round, *iops, *arrival, *shift;
 	char *report, *interval, *log, *messages;
 	unsigned report_intervals;
 	char *speed, *replay_part;

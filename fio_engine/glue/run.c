@@ -233,6 +233,9 @@ void run_end_job(struct thread_data *td)
 
 	if (worker->has_started)
 		io_follow_epoch(worker);
+	if (worker->job->source && worker->job->source->ops->reach)
+		worker->job->flight.sampler.coverage.reach =
+			worker->job->source->ops->reach(worker->job->source);
 	job_stop(worker->job, end_of_io(worker, last_ns), is_cut(worker));
 	io_stop(worker);
 	volumes_close(worker->job);

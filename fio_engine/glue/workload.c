@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "glue/options.h"
+#include "glue/shifting.h"
 #include "job/message.h"
 #include "job/replaying.h"
 
@@ -217,6 +218,7 @@ static struct window window_of(const struct worker *worker, unsigned index,
 	struct window window = {.label = volume->name,
 				.block_size = volume->block_size,
 				.start = start,
+				.shift = worker->job->flight.sampler.coverage.shift,
 				.length = min(file->io_size, file->real_file_size - start)};
 
 	/* Jobs that run at the same time in the same place start their sequential streams apart. */
@@ -262,11 +264,14 @@ int workload_place(const struct worker *worker, const struct worker *peers, unsi
 
 	if (!windows)
 		return cause_set(cause, -ENOMEM, "out of memory");
+
+	struct coverage *coverage = &job->flight.sampler.coverage;
+	int error =
+		read_pace(&plan, worker, cause) ?: shifting_plan(worker, &coverage->shift, cause);
+
+	coverage->reach = REACH_NONE;
 	for (unsigned i = 0; i < volumes; i++)
 		windows[i] = window_of(worker, i, peers, peer_count);
-
-	int error = read_pace(&plan, worker, cause);
-
 	for (unsigned i = 0; plan.mix->fitted.footprint && i < volumes && !error; i++)
 		error = find_loops(worker, &windows[i], cause);
 	error = error ?: section_new_source(job->section, &job->source, &plan, cause);

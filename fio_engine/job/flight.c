@@ -20,6 +20,11 @@ static size_t read_buffers_size(const struct queue *queue)
 	return needs_one && queue->reads && queue->writes ? queue->depth * queue->largest_io : 0;
 }
 
+static bool has_samples(const struct flight *flight)
+{
+	return flight->queue.reads && flight->backend != &backend_null;
+}
+
 void *flight_alloc(const struct flight *flight, size_t size)
 {
 	char *memory = flight->backend->alloc(size);
@@ -44,12 +49,15 @@ int flight_start(struct flight *flight, struct cause *cause)
 	queue->done = calloc(queue->depth, sizeof(struct request *));
 	if (read_buffers_size(queue))
 		flight->read_buffers = flight_alloc(flight, read_buffers_size(queue));
+	if (has_samples(flight))
+		flight->sampler.buffer = flight_alloc(flight, queue->largest_io);
 	if (flight->spreads_by_load)
 		flight->loads = calloc(queue->volume_count, sizeof(*flight->loads));
 	if (*queue->stop)
 		return cause_set(cause, -ECANCELED, "interrupted before the first I/O");
 	if (!flight->ios || (flight->spreads_by_load && !flight->loads) || !flight->unsent ||
-	    !queue->done || (read_buffers_size(queue) && !flight->read_buffers))
+	    (has_samples(flight) && !flight->sampler.buffer) || !queue->done ||
+	    (read_buffers_size(queue) && !flight->read_buffers))
 		return cause_set(cause, -ENOMEM,
 				 "out of memory; lower iodepth, or raise nvmf_memory");
 	for (unsigned i = 0; i < queue->depth; i++)
@@ -68,6 +76,8 @@ void flight_stop(struct flight *flight)
 	flight_disconnect(flight);
 	if (flight->read_buffers)
 		flight->backend->free(flight->read_buffers, read_buffers_size(&flight->queue));
+	if (flight->sampler.buffer)
+		flight->backend->free(flight->sampler.buffer, flight->queue.largest_io);
 	free(flight->ios);
 	free(flight->unsent);
 	free(flight->loads);
@@ -124,6 +134,7 @@ unsigned flight_take(struct flight *flight, struct io **taken, unsigned most)
 
 	for (unsigned i = 0; i < count; i++) {
 		taken[i] = &flight->ios[queue->done[i]->tag];
+		sampler_take(&flight->sampler, queue->done[i]);
 		taken[i]->sent_ns = 0;
 		taken[i]->is_outstanding = false;
 		if (flight->loads)

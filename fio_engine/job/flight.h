@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "backend/backend.h"
+#include "job/sampler.h"
 
 #define WATCH_PERIOD_NS (20 * MILLISECOND)
 
@@ -37,6 +37,7 @@ struct flight {
 	char *read_buffers;	 /* for reads, so that they do not replace the data to write */
 	unsigned *loads;	 /* if it spreads by load: `outstanding` by volume */
 	uint64_t watched_ns;
+	struct sampler sampler;
 };
 
 /* On the job's own thread. flight_stop() follows in any case. */
@@ -60,6 +61,7 @@ static inline void flight_add(struct flight *flight, struct io *io)
 
 	if (flight->read_buffers && request->unwanted)
 		request->buffer = flight->read_buffers + request->tag * flight->queue.largest_io;
+	sampler_send(&flight->sampler, &flight->queue, request);
 	request->error = 0;
 	io->is_outstanding = true;
 	if (flight->loads)

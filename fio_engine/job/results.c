@@ -96,6 +96,7 @@ static int form_group(struct report_group *report_group, double unix_offset_s)
 	group->name = report_group->first->name;
 	group->index = report_group - report_groups;
 	group->percentiles = usual_percentiles;
+	group->coverage.reach = REACH_NONE;
 	group->unix_offset_s = unix_offset_s;
 	for (struct job *job = report_group->first; job < report_group->end && !error; job++)
 		error = add_member(group, job);
@@ -211,6 +212,7 @@ static int add_job(struct group *group, const struct job *job)
 	group->drops_reads |= queue->drops_reads;
 	group->asked_qd += depth;
 	group->wire_qd += depth < queue->wire_depth ? depth : queue->wire_depth;
+	coverage_merge(&group->coverage, &job->flight.sampler.coverage);
 	add_streams(group, job);
 	return add_volumes(group, job) ?: paths_hand_in(&group->paths, job);
 }

@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include <zlib.h>
 
 #include "backend/nvme/each.h"
 #include "job/message.h"
@@ -54,6 +57,7 @@ static int open_volume(struct job *job, unsigned index, struct cause *cause)
 	if (message.text[0])
 		say_warning("%s: %s", volume->name, message.text);
 	address_format(&volume->address, volume->name, sizeof(volume->name));
+	volume->name_hash = crc32(0, (const Bytef *)volume->name, strlen(volume->name));
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "mix/timeline.h"
+#include "record/coverage.h"
 #include "record/paths.h"
 #include "record/series.h"
 
@@ -81,6 +82,7 @@ struct group {
 	const char *kernel_io; /* NULL if no job uses a device or a file */
 	const char *spread;    /* of a job's I/Os over its volumes; NULL if each has one */
 	struct replay_result replay;
+	struct coverage coverage;
 	struct tally verify, flushes;
 	struct volume_result *volumes;
 	struct outage_result *outages;

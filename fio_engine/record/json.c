@@ -316,6 +316,20 @@ static void write_replay(writer *json, const struct replay_result *replay)
 	spdk_json_write_object_end(json);
 }
 
+static void write_coverage(writer *json, const struct coverage *coverage)
+{
+	const struct reach *reach = &coverage->reach;
+
+	spdk_json_write_named_object_begin(json, "coverage");
+	write_digits(json, "touched_bytes", 20, coverage_touched_bytes(coverage));
+	write_digits(json, "unwritten_share", 3, coverage_unwritten_share(coverage));
+	spdk_json_write_named_bool(json, "too_small", reach->is_cramped);
+	spdk_json_write_named_uint64(json, "shift", coverage->shift);
+	spdk_json_write_named_uint64(json, "advance", reach->advance);
+	spdk_json_write_named_uint64(json, "lap", reach->advance ? reach->lap : 0);
+	spdk_json_write_object_end(json);
+}
+
 static void write_outages(writer *json, const struct group *group)
 {
 	spdk_json_write_named_array_begin(json, "outages");
@@ -379,6 +393,7 @@ static int write_group(const struct group *group, FILE *file)
 	write_text(json, "kernel_io", group->kernel_io);
 	write_text(json, "spread", group->spread);
 	write_replay(json, &group->replay);
+	write_coverage(json, &group->coverage);
 	write_outages(json, group);
 	write_failovers(json, group);
 	write_stall(json, group, &group->run);

@@ -7,6 +7,7 @@
 #include "record/report.h"
 
 #define MEGABYTE 1e6
+#define NOTABLE_UNWRITTEN 0.01
 #define NOTABLE_STALL_NS (100 * MILLISECOND)
 
 static void put_cell(FILE *file, int width, int decimals, double value)
@@ -112,6 +113,24 @@ static void put_timeline(FILE *file, const struct group *group)
 	fputc('\n', file);
 }
 
+static void put_coverage(FILE *file, const struct group *group)
+{
+	double touched = coverage_touched_bytes(&group->coverage), capacity = 0;
+	double unwritten = coverage_unwritten_share(&group->coverage);
+
+	for (unsigned i = 0; i < group->volume_count; i++)
+		capacity += (double)group->volumes[i].capacity;
+	if (!touched || !capacity)
+		return;
+	fprintf(file, "  touched: about %.1f MB, %.3g%% of the capacity", touched / 1e6,
+		100 * fmin(touched / capacity, 1));
+	if (group->coverage.reach.is_cramped)
+		fputs("; for lack of room, blocks were used again that should be new", file);
+	if (unwritten >= NOTABLE_UNWRITTEN)
+		fprintf(file, "; %.0f%% of the reads met unwritten blocks", 100 * unwritten);
+	fputc('\n', file);
+}
+
 static void put_messages(FILE *file, const struct group *group)
 {
 	uint64_t stall_ns = group->run.counters->stall.length_ns;
@@ -124,6 +143,7 @@ static void put_messages(FILE *file, const struct group *group)
 		fprintf(file, "  longest stall: a job had no answer for %.2f s, from %.1f s\n",
 			ns_seconds(stall_ns),
 			fmax(span_stall_end_s(group, &group->run) - ns_seconds(stall_ns), 0));
+	put_coverage(file, group);
 	if (group->spread)
 		fprintf(file, "  targets: %s (stream_spread=%s)\n",
 			strcmp(group->spread, "even") == 0 ? "in step, so the slowest sets the pace"

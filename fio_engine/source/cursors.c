@@ -60,6 +60,7 @@ static int cursor_init(struct cursor *cursor, const struct stream *stream,
 		.random = stream->random,
 		.skewed = stream->dist.kind != DIST_UNIFORM,
 		.looped = window->loops && stream_has_data(stream),
+		.wants_new_blocks = stream_has_data(stream) && stream->to.is_percent,
 	};
 	cursor->slots = (end - first - stream->size) / cursor->step + 1;
 	return 0;
@@ -109,8 +110,9 @@ static void spread_sequential(struct cursors *cursors, const struct mix *mix,
 	if (!narrowest)
 		return;
 
-	uint64_t rank = window->job * count;
+	uint64_t rank = window->job * count, shift = window->shift % window->length;
 
+	cursors->lap = (uint64_t)(cursor_span(narrowest) / (count * window->jobs));
 	for (unsigned i = 0; i < mix->count; i++) {
 		struct cursor *cursor = &cursors->streams[i];
 
@@ -121,11 +123,12 @@ static void spread_sequential(struct cursors *cursors, const struct mix *mix,
 		uint64_t slot =
 			start_slot(cursor, narrowest, (long double)rank++ / (count * window->jobs));
 
+		slot = (slot + shift / cursor->step) % cursor->slots;
 		cursor->next = slot - slot % (align / greatest_common_divisor(align, cursor->step));
 	}
 }
 
-static int add_skew(struct cursors *cursors, const struct mix *mix, unsigned index,
+static int add_skew(struct cursors *cursors, const struct mix *mix, unsigned index, uint64_t shift,
 		    struct cause *cause)
 {
 	if (!cursors->skews)
@@ -133,6 +136,7 @@ static int add_skew(struct cursors *cursors, const struct mix *mix, unsigned ind
 	if (!cursors->skews)
 		return cause_set(cause, -ENOMEM, "out of memory");
 	skew_init(&cursors->skews[index], mix->streams[index].dist, cursors->streams[index].slots);
+	cursors->skews[index].turn = shift / cursors->streams[index].step;
 	return 0;
 }
 
@@ -140,7 +144,7 @@ int window_open_loops(struct window *window, const struct mix *mix, double part,
 		      struct cause *cause)
 {
 	struct loops_room room = {window->start, window->start + window->length, window->block_size,
-				  part};
+				  part, window->shift};
 	int error = loops_open(&window->loops, mix, &room, cause);
 
 	if (error)
@@ -151,14 +155,15 @@ int window_open_loops(struct window *window, const struct mix *mix, double part,
 int cursors_init(struct cursors *cursors, const struct mix *mix, const struct window *window,
 		 struct cause *cause)
 {
-	*cursors = (struct cursors){.streams = calloc(mix->count, sizeof(*cursors->streams))};
+	*cursors = (struct cursors){.streams = calloc(mix->count, sizeof(*cursors->streams)),
+				    .count = mix->count};
 	if (!cursors->streams)
 		return cause_set(cause, -ENOMEM, "out of memory");
 	for (unsigned i = 0; i < mix->count; i++) {
 		int error = cursor_init(&cursors->streams[i], &mix->streams[i], window, cause);
 
 		if (!error && cursors->streams[i].skewed)
-			error = add_skew(cursors, mix, i, cause);
+			error = add_skew(cursors, mix, i, window->shift % window->length, cause);
 		if (error) {
 			mix_name_stream(mix, i, cause);
 			cursors_free(cursors);
@@ -168,6 +173,24 @@ int cursors_init(struct cursors *cursors, const struct mix *mix, const struct wi
 	spread_sequential(cursors, mix, window);
 	cursors->loops = window->loops;
 	return 0;
+}
+
+struct reach cursors_reach(const struct cursors *cursors)
+{
+	struct reach reach = cursors->loops ? loops_reach(cursors->loops) : REACH_NONE;
+
+	for (const struct cursor *cursor = cursors->streams;
+	     cursor < cursors->streams + cursors->count; cursor++) {
+		if (!cursor->wants_new_blocks || cursor->looped)
+			continue;
+		if (cursor->random)
+			reach_merge(&reach, (struct reach){shift_past(cursor->step), .lap = 0});
+		else
+			reach_merge(&reach,
+				    (struct reach){shift_past(cursor->taken * cursor->step),
+						   cursors->lap, cursor->taken > cursor->slots});
+	}
+	return reach;
 }
 
 void cursors_free(struct cursors *cursors)

@@ -13,6 +13,7 @@ struct window {
 	uint64_t start, length; /* bytes */
 	unsigned job, jobs;	/* job < jobs */
 	struct loops *loops;	/* for a mix with footprint=; they must outlive the cursors */
+	uint64_t shift;		/* see base/shift.h */
 };
 
 /* Sets window->loops, for the `part` of the mix's I/Os that go there. The caller closes them. */
@@ -24,14 +25,18 @@ struct cursor {
 	uint64_t first;
 	uint64_t slots;
 	uint64_t next; /* a sequential stream's slot */
+	uint64_t taken;
 	uint32_t step;
 	bool random;
 	bool skewed;
 	bool looped;
+	bool wants_new_blocks; /* it has data, and its range grows with the window */
 };
 
 struct cursors {
 	struct cursor *streams;
+	unsigned count;
+	uint64_t lap;	     /* from one sequential stream's start to the next one's */
 	struct skew *skews;  /* by stream; NULL if none has dist= */
 	struct loops *loops; /* NULL without footprint= */
 };
@@ -42,6 +47,9 @@ struct cursors {
  */
 int cursors_init(struct cursors *cursors, const struct mix *mix, const struct window *window,
 		 struct cause *cause);
+
+/* Of the I/Os so far. */
+struct reach cursors_reach(const struct cursors *cursors);
 
 /* Also takes zeroed or already freed cursors. */
 void cursors_free(struct cursors *cursors);

@@ -17,9 +17,20 @@ int draw_init(struct draw *draw, const struct source_plan *plan, struct cause *c
 		draw->shapes[i] = (struct draw_shape){mix->streams[i].size, mix->streams[i].op,
 						      mix->streams[i].fua};
 	picker_init(&draw->picker, mix, plan->seed);
+	/* Uniform streams cannot be moved out of an earlier run's way, only drawn anew. */
+	draw->picker.offsets.state += plan->windows->shift * SILVER_64;
 	for (unsigned i = 0; i < plan->volume_count && !error; i++)
 		error = cursors_init(&draw->cursors[i], mix, &plan->windows[i], cause);
 	return error;
+}
+
+struct reach draw_reach(const struct draw *draw)
+{
+	struct reach reach = REACH_NONE;
+
+	for (unsigned i = 0; i < draw->volume_count; i++)
+		reach_merge(&reach, cursors_reach(&draw->cursors[i]));
+	return reach;
 }
 
 void draw_free(struct draw *draw)

@@ -23,6 +23,8 @@ struct draw {
 int draw_init(struct draw *draw, const struct source_plan *plan, struct cause *cause);
 void draw_free(struct draw *draw);
 
+struct reach draw_reach(const struct draw *draw);
+
 /* Makes `io` the stream's next in its volume. */
 static inline void draw_io(struct draw *draw, unsigned stream, struct source_io *io)
 {

@@ -1,6 +1,7 @@
 /*
  * Where a trace's addresses go. Its devices are dealt to the volumes in turn, and those that share
- * one lie side by side. Of the file's spaces, the first in which all fit is taken.
+ * one lie side by side. Of the file's spaces, the first in which all fit is taken. A shift then
+ * moves all of a volume's addresses alike.
  */
 #ifndef SOURCE_LAYOUT_H
 #define SOURCE_LAYOUT_H
@@ -12,6 +13,7 @@ struct plot {
 	unsigned volume;
 	uint64_t base;		/* of the device's addresses, within the volume's room */
 	uint64_t start, length; /* of that room */
+	uint64_t shift, ring;	/* shifted addresses go round after `ring` bytes of it */
 };
 
 /* How the addresses were made to fit. */
@@ -28,6 +30,7 @@ struct layout {
 	uint32_t block_size;
 	bool rounds;
 	struct packing packing;
+	struct reach reach;
 };
 
 /* The file's streams are fitted to the largest blocks. layout_free() follows in any case. */

@@ -33,7 +33,7 @@ struct loop {
 	uint64_t first, pitch, slots, run;
 	uint64_t stride; /* from one slot to the next; 0 if sequential */
 	uint64_t tail;	 /* bytes that an I/O may reach past its slot's start */
-	bool is_common, is_random;
+	bool is_common, is_random, is_fresh;
 };
 
 struct choice {
@@ -46,13 +46,15 @@ struct chooser {
 	_Atomic uint64_t turns;
 	uint64_t opening_turns;
 	uint64_t unaligned; /* points */
-	unsigned run_bits;  /* 2 to this many turns in a row make the same choice */
+	uint32_t size;
+	unsigned run_bits; /* 2 to this many turns in a row make the same choice */
 	struct choice choices[REUSE_COLUMNS];
 };
 
 struct loops {
 	double scale;
-	uint32_t shift;
+	uint32_t skid;		     /* of an unaligned I/O, past its block's start */
+	uint64_t start, room, shift; /* bytes */
 	size_t count;
 	struct loop *all; /* by column: for each stream, then the common ones */
 	struct chooser choosers[];
@@ -96,7 +98,7 @@ static struct choice own_loop(const struct layout *layout, unsigned row, unsigne
 
 	memcpy(loop->wanted, slots, sizeof(loop->wanted));
 	loop->is_random = stream->random;
-	loop->tail = stream->size + (stream->unaligned ? layout->loops->shift : 0);
+	loop->tail = stream->size + (stream->unaligned ? layout->loops->skid : 0);
 	loop->pitch = !stream->random  ? stream->size
 		      : layout->spaced ? 2 * round_up_to(stream->size, page)
 				       : round_up_to(loop->tail, page);
@@ -115,8 +117,8 @@ static struct choice common_loop(const struct layout *layout, unsigned row, unsi
 	loop->is_common = true;
 	loop->is_random = stream->random;
 	loop->pitch = stream->random ? page_size(layout) : layout->room->sector;
-	if (loop->tail < stream->size + layout->loops->shift)
-		loop->tail = stream->size + layout->loops->shift;
+	if (loop->tail < stream->size + layout->loops->skid)
+		loop->tail = stream->size + layout->loops->skid;
 
 	uint64_t slots = round_up_to(stream->size, loop->pitch) / loop->pitch;
 
@@ -171,6 +173,7 @@ static void choose_loops(const struct layout *layout, unsigned row, double fresh
 	for (unsigned column = 0; column <= plan->distances; column++)
 		rate += planned->rates[STEADY][column];
 	chooser->opening_turns = (uint64_t)fmin(ceil(rate * ios * plan->opening_time), 0x1p62);
+	chooser->size = layout->mix->streams[row].size;
 	chooser->run_bits = 0;
 	if (shares_runs(layout, row))
 		chooser->run_bits =
@@ -188,12 +191,8 @@ static void choose_loops(const struct layout *layout, unsigned row, double fresh
 	struct choice *last = &chooser->choices[plan->distances];
 
 	*last = own_loop(layout, row, plan->distances, (double[]){ceil(slots), ceil(slots)});
+	last->loop->is_fresh = true;
 	last->up_to[OPENING] = last->up_to[STEADY] = UINT64_MAX;
-}
-
-static bool is_fresh(const struct layout *layout, const struct loop *loop)
-{
-	return (loop - layout->loops->all + 1) % (layout->plan->distances + 1) == 0;
 }
 
 /* Gives the byte at which the loops end, if those of new data are `growth` times their least. */
@@ -207,7 +206,7 @@ static double place_loops(const struct layout *layout, double growth)
 			continue;
 		loop->slots = 1;
 		for (enum phase phase = 0; phase < PHASES; phase++) {
-			double slots = loop->wanted[phase] * (is_fresh(layout, loop) ? growth : 1);
+			double slots = loop->wanted[phase] * (loop->is_fresh ? growth : 1);
 
 			if (slots * (double)loop->pitch > (double)layout->room->end)
 				return INFINITY;
@@ -253,13 +252,19 @@ static void grow_fresh_loops(const struct layout *layout)
 }
 
 /* Random I/Os of several sizes cannot be scattered, so they go downwards. */
-static void set_order(struct loop *loop)
+static void set_order(struct loop *loop, uint64_t shift)
 {
 	bool is_scattered = loop->is_random && !loop->is_common;
 
 	loop->run = is_scattered ? 1 : loop->slots / 256 + (loop->is_common ? 1024 : RUN_SLOTS);
 	if (loop->is_random)
 		loop->stride = is_scattered ? scatter_stride(loop->slots) : 2 * loop->slots - 1;
+	/* With one stride, a run would now and then fall into step with an earlier one. */
+	if (is_scattered && loop->is_fresh && shift) {
+		loop->stride += rng_below(&(struct rng){shift}, loop->slots / 1024 + 1);
+		while (greatest_common_divisor(loop->stride, loop->slots) != 1)
+			loop->stride++;
+	}
 }
 
 static int fit_in_room(struct layout *layout, struct cause *cause)
@@ -278,9 +283,25 @@ static int fit_in_room(struct layout *layout, struct cause *cause)
 	grow_fresh_loops(layout);
 	for (struct loop *loop = loops->all; loop < loops->all + loops->count; loop++) {
 		if (loop->pitch)
-			set_order(loop);
+			set_order(loop, layout->room->shift);
 	}
 	return 0;
+}
+
+/* A shifted room is whole units long, so that what goes round its end keeps its alignment. */
+static void set_shift(struct loops *loops, struct loops_room *room)
+{
+	uint64_t length = room->end - room->start;
+	uint64_t unit =
+		round_up_to(length < 64 * SHIFT_UNIT ? REUSE_BLOCK : SHIFT_UNIT, room->sector);
+
+	if (room->shift && length >= unit) {
+		length -= length % unit;
+		loops->shift = room->shift / unit * unit % length;
+	}
+	loops->start = room->start;
+	loops->room = length;
+	room->end = room->start + length;
 }
 
 int loops_open(struct loops **opened, const struct mix *mix, const struct loops_room *room,
@@ -288,11 +309,13 @@ int loops_open(struct loops **opened, const struct mix *mix, const struct loops_
 {
 	struct reuse_plan *plan = reuse_plan_make(mix, room->sector);
 	struct loops *loops = calloc(1, sizeof(*loops) + mix->count * sizeof(*loops->choosers));
-	struct layout layout = {loops, mix, plan, room, .spaced = true};
+	struct loops_room used = *room;
+	struct layout layout = {loops, mix, plan, &used, .spaced = true};
 
 	if (plan && loops) {
 		loops->scale = 1;
-		loops->shift = reuse_shift(room->sector);
+		loops->skid = reuse_shift(room->sector);
+		set_shift(loops, &used);
 		loops->count = (size_t)(mix->count + COMMONS) * (plan->distances + 1);
 		loops->all = calloc(loops->count, sizeof(*loops->all));
 	}
@@ -318,6 +341,26 @@ void loops_close(struct loops *loops)
 double loops_scale(const struct loops *loops)
 {
 	return loops->scale;
+}
+
+/* The loops of reuse are dense, and so is the track of a sequential stream's new data. */
+struct reach loops_reach(const struct loops *loops)
+{
+	struct reach reach = {.is_cramped = loops->scale < 1};
+	uint64_t reused = 0, longest = 0;
+
+	for (const struct loop *loop = loops->all; loop < loops->all + loops->count; loop++) {
+		uint64_t taken = loop->taken[OPENING] + loop->taken[STEADY];
+
+		if (!loop->is_fresh)
+			reused += loop->slots * loop->pitch;
+		else if (!loop->is_random && taken * loop->pitch > longest)
+			longest = taken * loop->pitch;
+		/* A rare stream's few slots may come round early, by rounding. */
+		reach.is_cramped |= loop->is_fresh && taken > loop->slots + RUN_SLOTS;
+	}
+	reach.advance = shift_past(reused + longest);
+	return reach;
 }
 
 static uint64_t scaled(uint64_t value, uint64_t times, uint64_t over)
@@ -358,10 +401,15 @@ uint64_t loops_next(struct loops *loops, unsigned stream)
 	uint64_t slot = take_slot(loop, phase, choice->slots);
 	uint64_t group = loop->is_random ? slot : slot / RUN_SLOTS;
 	uint64_t place = (group + (uint64_t)(loop - loops->all)) * SILVER_64;
-	bool is_shifted = loop->is_common ? !loop->is_random && chooser->unaligned > UINT64_MAX / 2
-					  : place < chooser->unaligned;
+	bool is_unaligned = loop->is_common
+				    ? !loop->is_random && chooser->unaligned > UINT64_MAX / 2
+				    : place < chooser->unaligned;
 
 	if (loop->is_random)
 		slot = (uint64_t)((__uint128_t)slot * loop->stride % loop->slots);
-	return loop->first + slot * loop->pitch + (is_shifted ? loops->shift : 0);
+
+	uint64_t at = loop->first + slot * loop->pitch + (is_unaligned ? loops->skid : 0);
+
+	return loops->start +
+	       shift_within(loops->room, at - loops->start, chooser->size, loops->shift);
 }

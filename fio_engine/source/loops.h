@@ -6,6 +6,7 @@
 #ifndef SOURCE_LOOPS_H
 #define SOURCE_LOOPS_H
 
+#include "base/shift.h"
 #include "mix/mix.h"
 
 struct loops;
@@ -14,6 +15,7 @@ struct loops_room {
 	uint64_t start, end; /* bytes */
 	uint32_t sector;
 	double part; /* of the mix's I/Os that come here, and so of its footprint */
+	uint64_t shift;
 };
 
 /* Keeps no pointer to its arguments. The message does not name the window. */
@@ -25,6 +27,9 @@ void loops_close(struct loops *loops);
 
 /* Below 1 if the footprint and all distances had to shrink by that factor to fit. */
 double loops_scale(const struct loops *loops);
+
+/* Of the I/Os so far. */
+struct reach loops_reach(const struct loops *loops);
 
 /* The byte offset of a read or write stream's next I/O. From any thread. */
 uint64_t loops_next(struct loops *loops, unsigned stream);

@@ -47,6 +47,11 @@ static bool expire(struct source *source, uint64_t at_ns, bool is_end,
 	return true;
 }
 
+static struct reach reach(const struct source *source)
+{
+	return draw_reach(&((const struct mixed *)source)->draw);
+}
+
 static void release(struct source *source)
 {
 	draw_free(&((struct mixed *)source)->draw);
@@ -59,6 +64,7 @@ int mix_source_new(struct source **source, const struct source_plan *plan, struc
 					      .next = next,
 					      .backlog = backlog,
 					      .expire = expire,
+					      .reach = reach,
 					      .free = release};
 	struct mixed *mixed = calloc(1, sizeof(*mixed));
 

@@ -79,6 +79,7 @@ static inline uint64_t picker_offset(struct picker *picker, struct cursors *curs
 		uint64_t drawn = rng_below(&picker->offsets, cursor->slots);
 
 		cursor->next = slot + 1 == cursor->slots ? 0 : slot + 1;
+		cursor->taken++;
 		slot ^= (slot ^ drawn) & -(uint64_t)cursor->random;
 	}
 	return cursor->first + slot * cursor->step;

@@ -141,6 +141,11 @@ static bool expire(struct source *source, uint64_t at_ns, bool is_end,
 	return expired->count;
 }
 
+static struct reach reach(const struct source *source)
+{
+	return draw_reach(&((const struct player *)source)->draw);
+}
+
 static void release(struct source *source)
 {
 	draw_free(&((struct player *)source)->draw);
@@ -155,6 +160,7 @@ int player_new(struct source **source, const struct source_plan *plan, struct pl
 					      .backlog = backlog,
 					      .expire = expire,
 					      .turn = turn,
+					      .reach = reach,
 					      .free = release};
 	struct player *player = calloc(1, sizeof(*player));
 

@@ -122,6 +122,11 @@ static bool expire(struct source *source, uint64_t at_ns, bool is_end,
 	return true;
 }
 
+static struct reach reach(const struct source *source)
+{
+	return ((const struct reader *)source)->layout.reach;
+}
+
 static void release(struct source *source)
 {
 	layout_free(&((struct reader *)source)->layout);
@@ -135,6 +140,7 @@ int replay_source_new(struct source **source, const struct source_plan *plan, st
 					      .next = next,
 					      .backlog = backlog,
 					      .expire = expire,
+					      .reach = reach,
 					      .free = release};
 	struct reader *reader = calloc(1, sizeof(*reader));
 

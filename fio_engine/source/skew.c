@@ -69,5 +69,6 @@ uint64_t skew_next(const struct skew *skew, struct rng *rng)
 		rank = (double)skew->slots * pow(rng_fraction(rng), skew->exponent);
 	else
 		rank = (double)skew->slots * fmax(normal_fraction(skew, rng), 0);
-	return (uint64_t)((__uint128_t)((uint64_t)rank + 1) * skew->stride % skew->slots);
+	return (uint64_t)(((__uint128_t)((uint64_t)rank + 1) * skew->stride + skew->turn) %
+			  skew->slots);
 }

@@ -68,6 +68,9 @@ struct source_ops {
 	/* With steps: moves on to the next, at `step_end_ns` and after expire(). */
 	void (*turn)(struct source *source);
 
+	/* If it chooses addresses: what its I/Os so far took of their room. */
+	struct reach (*reach)(const struct source *source);
+
 	void (*free)(struct source *source);
 };
 

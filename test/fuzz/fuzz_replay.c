@@ -33,6 +33,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		/* Also with a wrong checksum, as the file can change after it was checked. */
 		assert(!replay_file_verify(&file, &cause) || text_is_printable(cause.text));
 		check_places(&file, &window);
+		window.shift = size * 1000003;
+		check_places(&file, &window);
 	}
 	replay_file_close(&file);
 	return 0;

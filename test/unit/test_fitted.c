@@ -132,8 +132,9 @@ TEST(loops_stay_in_their_window_and_on_sectors)
 	struct cause cause;
 
 	for (unsigned round = 0; round < 12; round++) {
-		struct window window = {"ns", round % 2 ? 512 : 4096, 12 * KIB,
-					(20 * MIB) << round / 2, .jobs = 1};
+		struct window window = {"ns",	   round % 2 ? 512 : 4096,
+					12 * KIB,  (20 * MIB) << round / 2,
+					.jobs = 1, .shift = round % 4 / 2 * round * GOLDEN_64};
 
 		mix.fitted.shares_runs = round % 3 == 0;
 		assert_done(mix_fit(&mix, "ns", window.block_size, true, &cause), &cause);

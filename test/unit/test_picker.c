@@ -126,7 +126,8 @@ TEST(offsets_stay_in_range_and_aligned)
 		struct window window = {.start = rng_below(&rng, GIB),
 					.length = 100 * (64 * KIB << rng_below(&rng, 24)),
 					.job = round % 7,
-					.jobs = 7};
+					.jobs = 7,
+					.shift = round % 3 ? rng_next(&rng) : 0};
 		char text[160];
 
 		snprintf(text, sizeof(text), "%lu:%s:align=%lu:range=%lu-%lu%%,4k:write:1", size,

@@ -39,6 +39,7 @@ void nvme_env_count(struct nvme_env *env, const struct queue *queue, uint64_t bu
 
 	/* Reads may land apart from what is written. */
 	env->buffer_bytes += (queue->reads && queue->writes ? 2 : 1) * buffer_bytes + 4 * MIB;
+	env->buffer_bytes += queue->reads ? queue->largest_io : 0; /* and a sample of them */
 	for (unsigned i = 0; i < queue->volume_count; i++) {
 		const struct address *address = &queue->volumes[i].address;
 		uint64_t depth = spdk_max(queue->depth, address->link.queue_size);
