@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A folder may include its own headers and those of a lower rank.
-RANKS = {"base": 0, "mix": 1, "source": 2, "record": 2, "backend": 2, "job": 3}
-RANKS |= {"glue": 4, "describe": 4}
+RANKS = {"base": 0, "mix": 1, "data": 2, "check": 3, "source": 4, "record": 4, "backend": 4}
+RANKS |= {"job": 5, "glue": 6, "describe": 6}
 FIO_HEADERS = re.compile(r"(fio|optgroup|verify|ioengines|io_u|smalloc|lib/\w+)\.h")
-WITHOUT_SPDK = ("base", "mix", "source")
+WITHOUT_SPDK = ("base", "mix", "data", "check", "source")
 INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)', re.MULTILINE)
 
 # By file, relative to its tree: the project's headers and the system's.

@@ -1,6 +1,6 @@
 # The mix library, which needs neither fio nor SPDK, and the tool that shows what it parsed.
 
-MIX_SOURCES := $(wildcard $(addprefix fio_engine/,base/*.c mix/*.c source/*.c))
+MIX_SOURCES := $(wildcard $(addprefix fio_engine/,base/*.c mix/*.c data/*.c check/*.c source/*.c))
 MIX_OBJS := $(MIX_SOURCES:%.c=$(BUILD)/obj/%.o)
 
 all: $(BUILD)/bin/streammix_describe

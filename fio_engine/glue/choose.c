@@ -1,5 +1,6 @@
 #include "glue/choose.h"
 
+#include "glue/data.h"
 #include "glue/fault.h"
 #include "glue/io.h"
 #include "glue/options.h"
@@ -30,6 +31,7 @@ void choose_start(struct worker *worker)
 
 	bool is_plain = worker->job->section->kind == WORKLOAD_PLAIN;
 
+	data_start(worker);
 	if (!is_plain || worker->job->source->is_paced)
 		steer_rates_off(td);
 	if (is_plain)
@@ -38,13 +40,6 @@ void choose_start(struct worker *worker)
 	chooser->avoids_overlap = td->o.verify != VERIFY_NONE || serializes_overlap(td);
 	chooser->number_ios = td->o.number_ios;
 	chooser->flush_every = td->o.fsync_blocks ?: td->o.fdatasync_blocks;
-	if (td->flags & TD_F_DO_VERIFY)
-		chooser->data = DATA_KEPT; /* fio fills the buffer after ->prep */
-	else if (td->flags & TD_F_REFILL_BUFFERS)
-		chooser->data = DATA_REFILLED;
-	else if ((td->flags & TD_F_SCRAMBLE_BUFFERS) && !(td->flags & TD_F_COMPRESS))
-		chooser->data = DATA_STAMPED;
-	payload_init(&chooser->payload);
 	steer_hand_over(td);
 }
 
@@ -89,12 +84,8 @@ static bool await_next(struct worker *worker, struct source_io *next, struct io 
 static void prepare_write(struct worker *worker, struct io_u *io_u)
 {
 	struct chooser *chooser = &worker->chooser;
-	struct thread_data *td = worker->td;
 
-	if (chooser->data == DATA_STAMPED)
-		payload_stamp(&chooser->payload, io_u->buf, io_u->index, io_u->buflen);
-	else if (chooser->data == DATA_REFILLED)
-		io_u_fill_buffer(td, io_u, td->o.min_bs[DDIR_WRITE], io_u->buflen);
+	data_fill(worker, io_u);
 	chooser->last_written = io_u->file;
 	chooser->unflushed++;
 }
@@ -144,8 +135,11 @@ int choose_io(struct thread_data *td, struct io_u *io_u)
 	}
 	if (!chooser->is_on && worker->job->flight.sampler.coverage.shift)
 		shifting_move(worker, io_u);
-	if (!chooser->is_on)
+	if (!chooser->is_on) {
+		if (io_u->ddir == DDIR_WRITE)
+			data_fill(worker, io_u);
 		return worker->job->needs_time ? pace_plain(worker, io_u, io) : PREP_GO_ON;
+	}
 	steer_number_ios(td, chooser->number_ios);
 	if (fio_unlikely(chooser->flush_every) && chooser->unflushed == chooser->flush_every) {
 		become_flush(worker, io_u);

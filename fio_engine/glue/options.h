@@ -35,6 +35,7 @@ struct engine_options {
 	const struct piece *pieces;
 
 	char *round, *iops, *arrival, *shift;
+	char *compress, *dedupe, *dedupe_unit;
 	char *report, *interval, *log, *messages;
 	unsigned report_intervals;
 	char *speed, *replay_part;

@@ -2,6 +2,7 @@
 
 #include "backend/bdev_config.h"
 #include "base/text.h"
+#include "glue/data.h"
 #include "glue/interrupt.h"
 #include "glue/options.h"
 #include "glue/outputs.h"
@@ -84,7 +85,10 @@ static int read_options(struct worker *worker, struct cause *cause)
 		return -EINVAL;
 	if (job->rank)
 		return 0;
-	return options_to_env(options, &env, cause) ?: workload_load(worker, cause);
+
+	int error = options_to_env(options, &env, cause) ?: workload_load(worker, cause);
+
+	return error ?: data_read_options(worker, cause);
 }
 
 void plan_queue(const struct worker *worker)

@@ -181,11 +181,15 @@ void steer_buffers(struct thread_data *td, void *buffers)
 	td->orig_buffer = buffers;
 }
 
+void steer_buffers_alone(struct thread_data *td)
+{
+	td->flags &= ~(unsigned long long)(TD_F_REFILL_BUFFERS | TD_F_SCRAMBLE_BUFFERS);
+}
+
 void steer_hand_over(struct thread_data *td)
 {
-	/* With a file alone: no direction, offset, size, flush or data of its own. */
+	/* With a file alone: no direction, offset, size or flush of its own. */
 	td->flags |= (unsigned long long)FIO_NOIO << TD_ENG_FLAG_SHIFT;
-	td->flags &= ~(unsigned long long)(TD_F_REFILL_BUFFERS | TD_F_SCRAMBLE_BUFFERS);
 	td->o.serialize_overlap = 0; /* it requeues, which logs an I/O twice */
 	/* It would end a job that is less than its largest I/O short of io_size. */
 	for_each_rw_ddir(ddir)

@@ -20,6 +20,9 @@ void steer_file_sizes(const struct worker *worker);
 
 void steer_buffers(struct thread_data *td, void *buffers);
 
+/* fio neither refills nor scrambles them from now on. */
+void steer_buffers_alone(struct thread_data *td);
+
 /* Once fio has its buffers: it hands over blank I/Os from now on. */
 void steer_hand_over(struct thread_data *td);
 

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "glue/fio_compat.h"
 #include "job/job.h"
-#include "job/payload.h"
 
 /* fio's clock, which is cheap but drifts, kept in step with clock_ns(). */
 struct worker_clock {
@@ -18,12 +17,6 @@ struct worker_clock {
 struct chooser {
 	bool is_on; /* else fio chooses, and the source has at most a say in when */
 	bool avoids_overlap, has_ended;
-	enum {
-		DATA_KEPT,
-		DATA_STAMPED,
-		DATA_REFILLED
-	} data;
-	struct payload payload;
 	uint64_t number_ios;
 	unsigned flush_every, unflushed;
 	struct fio_file *last_written;
@@ -46,6 +39,13 @@ struct worker {
 	struct timespec epoch; /* fio's, when counting began */
 	struct worker_clock clock;
 	struct chooser chooser;
+	enum {
+		DATA_BY_FIO, /* before ->prep, after it, or once for all */
+		DATA_GENERATED,
+		DATA_REFILLED,
+		DATA_SCRAMBLED
+	} data;
+	uint64_t generation; /* of the next write's data */
 	struct io_path io_path;
 
 	size_t buffer_size;

@@ -193,6 +193,23 @@ static int add_volumes(struct group *group, const struct job *job)
 	return error;
 }
 
+static void add_ratios(struct group *group, const struct section *section)
+{
+	const struct mix *mix = section->mix;
+	struct ratios *all = &group->ratios, own = section->ratios;
+	bool writes = false;
+
+	for (unsigned i = 0; i < mix->count; i++)
+		writes |= mix->streams[i].op == STREAM_WRITE && mix->streams[i].share;
+	if (writes && !group->writes_data)
+		*all = own;
+	else if (writes)
+		*all = (struct ratios){all->compress == own.compress ? own.compress : 0,
+				       all->dedupe == own.dedupe ? own.dedupe : 0,
+				       all->dedupe_unit == own.dedupe_unit ? own.dedupe_unit : 0};
+	group->writes_data |= writes;
+}
+
 static int add_job(struct group *group, const struct job *job)
 {
 	const struct queue *queue = &job->flight.queue;
@@ -213,6 +230,7 @@ static int add_job(struct group *group, const struct job *job)
 	group->asked_qd += depth;
 	group->wire_qd += depth < queue->wire_depth ? depth : queue->wire_depth;
 	coverage_merge(&group->coverage, &job->flight.sampler.coverage);
+	add_ratios(group, job->section);
 	add_streams(group, job);
 	return add_volumes(group, job) ?: paths_hand_in(&group->paths, job);
 }

@@ -3,6 +3,7 @@
 #define JOB_SECTION_H
 
 #include "backend/backend.h"
+#include "data/payload.h"
 #include "job/places.h"
 #include "source/player.h"
 #include "source/replay.h"
@@ -35,6 +36,8 @@ struct section {
 	struct places places;
 	_Atomic uint64_t bursts_origin_ns;
 	struct replay replay;
+	struct ratios ratios; /* all 0: fio makes the data */
+	struct payload payload;
 };
 
 int section_parse(struct section *section, const struct workload *workload, const char *text,

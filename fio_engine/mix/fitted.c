@@ -1,25 +1,11 @@
 #include "mix/fitted.h"
 
 #include <errno.h>
-#include <string.h>
-#include <strings.h>
 
 #include "base/number.h"
 #include "base/text.h"
 
 #define MAX_PERIOD_IOS 1e15
-
-static bool sets(const char *text, const char *name)
-{
-	size_t length = strlen(name);
-
-	return !strncasecmp(text, name, length) && text[length + strspn(text + length, " ")] == '=';
-}
-
-bool fitted_is_setting(const char *text)
-{
-	return sets(text, "footprint") || sets(text, "runs") || sets(text, "bursts");
-}
 
 static bool parse_bursts(struct bursts *bursts, char *value)
 {
@@ -38,8 +24,8 @@ static bool parse_bursts(struct bursts *bursts, char *value)
 	return bursts->levels;
 }
 
-static const char *parse_setting(struct fitted *fitted, const char *name, char *value,
-				 struct size_units units)
+const char *fitted_parse(struct fitted *fitted, const char *name, char *value,
+			 struct size_units units)
 {
 	bool whole;
 
@@ -58,15 +44,6 @@ static const char *parse_setting(struct fitted *fitted, const char *name, char *
 		       ? NULL
 		       : "write a period's I/Os, then up to 40 percentages from 50 to 100, as in "
 			 "bursts=20000/70/60/55";
-}
-
-int fitted_parse(struct fitted *fitted, char *text, struct size_units units, struct cause *cause)
-{
-	struct excerpt typed = excerpt(text);
-	const char *name = text_next_field(&text, "=");
-	const char *advice = parse_setting(fitted, name, text_trim(text), units);
-
-	return advice ? cause_set(cause, -EINVAL, "%s: %s", typed.text, advice) : 0;
 }
 
 int fitted_check(const struct fitted *fitted, const struct stream *stream, struct cause *cause)

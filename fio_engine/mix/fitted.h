@@ -20,11 +20,9 @@ struct fitted {
 	struct bursts bursts;
 };
 
-/* Whether the text starts with a setting's name and =. */
-bool fitted_is_setting(const char *text);
-
-/* Apply such a text, which is cut up. */
-int fitted_parse(struct fitted *fitted, char *text, struct size_units units, struct cause *cause);
+/* `name` is one of the three settings. Returns NULL, or advice if the value is wrong. */
+const char *fitted_parse(struct fitted *fitted, const char *name, char *value,
+			 struct size_units units);
 
 /* Whether a stream's keys go with the settings. The message does not say which stream it was. */
 int fitted_check(const struct fitted *fitted, const struct stream *stream, struct cause *cause);

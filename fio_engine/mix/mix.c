@@ -58,9 +58,34 @@ static void make_name_unique(struct mix *mix, unsigned index)
 		snprintf(name + length, STREAM_NAME_SIZE - length, "@%u", number);
 }
 
+static bool sets(const char *text, const char *name)
+{
+	size_t length = strlen(name);
+
+	return !strncasecmp(text, name, length) && text[length + strspn(text + length, " ")] == '=';
+}
+
+static bool sets_ratio(const char *text)
+{
+	return sets(text, "compress") || sets(text, "dedupe") || sets(text, "dedupe_unit");
+}
+
+bool mix_is_setting(const char *text)
+{
+	return sets(text, "footprint") || sets(text, "runs") || sets(text, "bursts") ||
+	       sets_ratio(text);
+}
+
 int mix_set(struct mix *mix, char *text, unsigned kb_base, struct cause *cause)
 {
-	return fitted_parse(&mix->fitted, text, (struct size_units){kb_base}, cause);
+	struct size_units units = {kb_base};
+	struct excerpt typed = excerpt(text);
+	bool is_ratio = sets_ratio(text);
+	const char *name = text_next_field(&text, "=");
+	const char *advice = is_ratio ? ratios_parse(&mix->ratios, name, text_trim(text), units)
+				      : fitted_parse(&mix->fitted, name, text_trim(text), units);
+
+	return advice ? cause_set(cause, -EINVAL, "%s: %s", typed.text, advice) : 0;
 }
 
 int mix_finish(struct mix *mix, struct cause *cause)
@@ -130,9 +155,9 @@ static int parse_line(struct mix *mix, char *line, unsigned kb_base, struct caus
 	for (char *item; (item = text_next_field(&line, ","));) {
 		double number;
 		bool may_be_fraction = mix->count > before && !strchr(item, ':');
-		int error = fitted_is_setting(item) ? mix_set(mix, item, kb_base, cause)
-			    : *item		    ? mix_add(mix, item, true, kb_base, cause)
-						    : 0;
+		int error = mix_is_setting(item) ? mix_set(mix, item, kb_base, cause)
+			    : *item		 ? mix_add(mix, item, true, kb_base, cause)
+						 : 0;
 
 		if (!error)
 			continue;

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "mix/fitted.h"
+#include "mix/ratios.h"
 
 #define MIX_MAX_STREAMS 1024
 #define MIX_MAX_BYTES ((size_t)1 << 20)
@@ -13,6 +14,7 @@ struct mix {
 	unsigned count;
 	struct stream *streams;
 	struct fitted fitted;
+	struct ratios ratios;
 	struct cause warning; /* for the caller to print, unless it is empty */
 };
 
@@ -42,7 +44,8 @@ int mix_fit(struct mix *mix, const char *label, uint32_t block_size, bool round_
 int mix_add(struct mix *mix, char *text, bool weighted, unsigned kb_base, struct cause *cause);
 int mix_finish(struct mix *mix, struct cause *cause);
 
-/* Also for them: apply a text of which fitted_is_setting() holds. */
+/* Also for them: whether the text starts with the name of a setting and =, and to apply it. */
+bool mix_is_setting(const char *text);
 int mix_set(struct mix *mix, char *text, unsigned kb_base, struct cause *cause);
 
 /* Turn weights, none negative, into shares that add up to 1. False if all are 0. */

@@ -303,6 +303,11 @@ static int parse_key(struct stream *stream, char *field, bool seen[], struct siz
 		seen[i] = true;
 		return keys[i].parse(stream, text_trim(field), units, cause);
 	}
+	if (text_is(name, "compress") || text_is(name, "dedupe") || text_is(name, "dedupe_unit"))
+		return cause_set(cause, -EINVAL,
+				 "%s= holds for the whole mix; put it after a comma, or on a line "
+				 "of its own",
+				 name);
 	return cause_set(
 		cause, -EINVAL,
 		"unknown key \"%s\"; use name, range, align, dist, fua, reuse or unaligned",

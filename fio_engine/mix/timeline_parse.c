@@ -167,7 +167,7 @@ static int take_settings(struct reader *reader, char *line, struct cause *cause)
 	for (char *cell; !error && (cell = text_next_field(&line, CSV_DELIMITERS "\""));) {
 		if (*cell == '#')
 			break;
-		if (fitted_is_setting(cell))
+		if (mix_is_setting(cell))
 			error = mix_set(&reader->timeline->mix, cell, reader->kb_base, cause);
 	}
 	return error;

@@ -83,6 +83,8 @@ struct group {
 	const char *spread;    /* of a job's I/Os over its volumes; NULL if each has one */
 	struct replay_result replay;
 	struct coverage coverage;
+	bool writes_data;
+	struct ratios ratios; /* one is 0 if fio makes some of the data, or the jobs differ */
 	struct tally verify, flushes;
 	struct volume_result *volumes;
 	struct outage_result *outages;

@@ -330,6 +330,19 @@ static void write_coverage(writer *json, const struct coverage *coverage)
 	spdk_json_write_object_end(json);
 }
 
+static void write_data(writer *json, const struct group *group)
+{
+	if (!group->writes_data) {
+		spdk_json_write_named_null(json, "data");
+		return;
+	}
+	spdk_json_write_named_object_begin(json, "data");
+	write_number(json, "compress", group->ratios.compress ?: NAN);
+	write_number(json, "dedupe", group->ratios.dedupe ?: NAN);
+	write_number(json, "dedupe_unit", (double)group->ratios.dedupe_unit ?: NAN);
+	spdk_json_write_object_end(json);
+}
+
 static void write_outages(writer *json, const struct group *group)
 {
 	spdk_json_write_named_array_begin(json, "outages");
@@ -394,6 +407,7 @@ static int write_group(const struct group *group, FILE *file)
 	write_text(json, "spread", group->spread);
 	write_replay(json, &group->replay);
 	write_coverage(json, &group->coverage);
+	write_data(json, group);
 	write_outages(json, group);
 	write_failovers(json, group);
 	write_stall(json, group, &group->run);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "record/report.h"
 
@@ -149,6 +150,11 @@ static void put_messages(FILE *file, const struct group *group)
 			strcmp(group->spread, "even") == 0 ? "in step, so the slowest sets the pace"
 							   : "each at its own pace",
 			group->spread);
+	if (ratios_reduce(&group->ratios) && group->ratios.compress && group->ratios.dedupe &&
+	    group->ratios.dedupe_unit)
+		fprintf(file, "  data: deduplicates %g:1 in units of %s, and compresses %g:1\n",
+			group->ratios.dedupe, size_format(group->ratios.dedupe_unit).text,
+			group->ratios.compress);
 	if (group->verify.ios)
 		fprintf(file, "  besides: %" PRIu64 " reads to verify\n", group->verify.ios);
 	if (group->flushes.ios)
