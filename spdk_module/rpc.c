@@ -1,4 +1,4 @@
-/* The JSON-RPC methods; docs/tuning-rpc.md is their reference. */
+/* The JSON-RPC methods; docs/tuning.md is their reference. */
 #include <spdk/rpc.h>
 #include <spdk/string.h>
 

@@ -61,7 +61,7 @@ WALKS = {
 
 
 def test_the_walks_cover_every_option_that_is_documented_as_changeable():
-    page = (paths.ROOT / "docs/tuning-options.md").read_text()
+    page = (paths.ROOT / "docs/tuning.md").read_text()
     rows = re.findall(r"^\| `(\w+)` \|[^|]*\| (?:no hosts|any time) \|", page, re.MULTILINE)
     assert sorted(rows) == sorted(WALKS)
 
