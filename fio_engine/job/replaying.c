@@ -49,7 +49,19 @@ int replaying_load(struct replay *replay, const char *speed, const char *part, u
 	if (header->io_count > TAKES_A_WHILE_IOS)
 		say_note("checking the %" PRIu64 " I/Os of %s", header->io_count,
 			 replay->file.name);
-	return replay_file_verify(&replay->file, cause);
+
+	int error = replay_file_verify(&replay->file, cause);
+
+	if (error || !replay->is_warm_up)
+		return error;
+	if (!replay->file.warm_up_count)
+		return cause_set(cause, -EINVAL,
+				 "stream_warm_up: %s has no warm-up; an import with --busiest "
+				 "writes one if the stretch comes back to earlier blocks",
+				 replay->file.name);
+	replay_file_to_warm_up(&replay->file);
+	replay->speed = 0;
+	return 0;
 }
 
 int replaying_fit(const struct replay *replay, const struct queue *queue,

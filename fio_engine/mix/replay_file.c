@@ -12,12 +12,13 @@
 #include <zlib.h>
 
 #define MAGIC "streammix replay"
-#define VERSION 1
+#define VERSION 2 /* 1 has no warm-up */
 #define KB_BASE 1024
 #define MAX_DEVICES (UINT16_MAX + 1)
 #define MAX_GRAIN_BITS 58
 #define MAX_ADDRESS (UINT64_C(1) << 60)
 #define MAX_LENGTH_NS (UINT64_C(1) << 62)
+#define MAX_IOS (INT64_MAX / 4 / sizeof(struct replay_record))
 #define VERIFIED_AT_ONCE 8192
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file is read as it is");
@@ -37,15 +38,30 @@ static int damaged(struct cause *cause, const char *what)
 static bool header_makes_sense(const struct replay_header *header)
 {
 	return header->device_count && header->device_count <= MAX_DEVICES && header->io_count &&
-	       header->io_count < INT64_MAX / 2 / sizeof(struct replay_record) &&
-	       header->length_ns < MAX_LENGTH_NS && header->mix_bytes <= MIX_MAX_BYTES &&
-	       header->alignment && header->grain_bits[0] <= MAX_GRAIN_BITS &&
-	       header->grain_bits[1] <= MAX_GRAIN_BITS;
+	       header->io_count < MAX_IOS && header->length_ns < MAX_LENGTH_NS &&
+	       header->mix_bytes <= MIX_MAX_BYTES && header->alignment &&
+	       header->grain_bits[0] <= MAX_GRAIN_BITS && header->grain_bits[1] <= MAX_GRAIN_BITS;
 }
 
-static uint64_t checksum_at(const struct replay_file *file)
+static uint64_t records_end(const struct replay_file *file)
 {
 	return file->records_at + file->header.io_count * sizeof(struct replay_record);
+}
+
+void replay_file_to_warm_up(struct replay_file *file)
+{
+	file->records_at = records_end(file) + sizeof(file->warm_up_count);
+	file->header.io_count = file->warm_up_count;
+	file->header.length_ns = 0;
+	file->header.version = 1;
+	file->warm_up_count = 0;
+}
+
+static uint64_t checksum_at(struct replay_file file)
+{
+	if (file.header.version > 1)
+		replay_file_to_warm_up(&file);
+	return records_end(&file);
 }
 
 static int read_header(struct replay_file *file, struct cause *cause)
@@ -64,17 +80,21 @@ static int read_header(struct replay_file *file, struct cause *cause)
 				 "--replay FILE");
 	if (!is_whole)
 		return damaged(cause, "it is cut off in its header");
-	if (header->version != VERSION)
+	if (!header->version || header->version > VERSION)
 		return cause_set(cause, -EINVAL,
-				 "it has version %u of the format, and this engine reads version "
+				 "it has version %u of the format, and this engine reads up to "
 				 "%u; import the trace again, or use the streammix that wrote it",
 				 header->version, VERSION);
 	if (!header_makes_sense(header))
 		return damaged(cause, "its header makes no sense");
 	file->records_at = sizeof(*header) + header->device_count * sizeof(struct replay_device) +
 			   header->mix_bytes;
+	if (header->version > 1 &&
+	    read_at(file, &file->warm_up_count, sizeof(file->warm_up_count), records_end(file)) &&
+	    (!file->warm_up_count || file->warm_up_count > MAX_IOS))
+		return damaged(cause, "the length of its warm-up makes no sense");
 
-	uint64_t size = status.st_size, expected = checksum_at(file) + sizeof(uint32_t);
+	uint64_t size = status.st_size, expected = checksum_at(*file) + sizeof(uint32_t);
 
 	if (size != expected)
 		return cause_set(cause, -EINVAL,
@@ -165,22 +185,39 @@ bool replay_file_read(const struct replay_file *file, uint64_t first, size_t cou
 	return true;
 }
 
-static int verify_with(const struct replay_file *file, struct replay_record *records,
-		       struct cause *cause)
+static bool add_records(const struct replay_file *file, struct replay_record *records, uLong *sum)
 {
-	uLong sum = crc32_z(0, (const Bytef *)&file->header, sizeof(file->header));
-	uint32_t written;
-
-	sum = crc32_z(sum, (const Bytef *)file->devices, file->records_at - sizeof(file->header));
 	for (uint64_t first = 0; first < file->header.io_count; first += VERIFIED_AT_ONCE) {
 		uint64_t left = file->header.io_count - first;
 		size_t count = left < VERIFIED_AT_ONCE ? left : VERIFIED_AT_ONCE;
 
 		if (!replay_file_read(file, first, count, records))
-			return damaged(cause, "an I/O in it makes no sense, or cannot be read");
-		sum = crc32_z(sum, (const Bytef *)records, count * sizeof(*records));
+			return false;
+		*sum = crc32_z(*sum, (const Bytef *)records, count * sizeof(*records));
 	}
-	if (!read_at(file, &written, sizeof(written), checksum_at(file)) || written != sum)
+	return true;
+}
+
+static int verify_with(const struct replay_file *file, struct replay_record *records,
+		       struct cause *cause)
+{
+	uLong sum = crc32_z(0, (const Bytef *)&file->header, sizeof(file->header));
+	struct replay_file warm_up = *file;
+	uint32_t written;
+
+	sum = crc32_z(sum, (const Bytef *)file->devices, file->records_at - sizeof(file->header));
+
+	bool is_sound = add_records(file, records, &sum);
+
+	if (is_sound && file->warm_up_count) {
+		sum = crc32_z(sum, (const Bytef *)&file->warm_up_count,
+			      sizeof(file->warm_up_count));
+		replay_file_to_warm_up(&warm_up);
+		is_sound = add_records(&warm_up, records, &sum);
+	}
+	if (!is_sound)
+		return damaged(cause, "an I/O in it makes no sense, or cannot be read");
+	if (!read_at(file, &written, sizeof(written), checksum_at(*file)) || written != sum)
 		return damaged(cause, "its checksum is wrong");
 	return 0;
 }

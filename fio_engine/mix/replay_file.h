@@ -43,6 +43,8 @@ struct replay_file {
 	struct replay_device *devices;
 	struct mix mix;
 	uint64_t records_at;
+	uint64_t
+		warm_up_count; /* of the I/Os that came before these, and follow them in the file */
 };
 
 /* Both check all but the I/Os. replay_file_close() follows in any case. */
@@ -52,6 +54,9 @@ int replay_file_open_buffer(struct replay_file *file, const void *data, size_t l
 
 /* Reads all of it, and checks every I/O and the checksum. */
 int replay_file_verify(const struct replay_file *file, struct cause *cause);
+
+/* After that: from now on its I/Os are those of its warm-up, which it must have. */
+void replay_file_to_warm_up(struct replay_file *file);
 
 /* For any thread. False if they are no longer there, or no longer make sense. */
 bool replay_file_read(const struct replay_file *file, uint64_t first, size_t count,

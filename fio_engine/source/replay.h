@@ -13,6 +13,7 @@ struct replay {
 	double speed;	      /* 0: as fast as the depth allows */
 	unsigned part, parts; /* of the I/Os, where several hosts share them; part < parts */
 	unsigned jobs;
+	bool is_warm_up;	   /* it plays the file's warm-up in place of its I/Os */
 	_Atomic uint64_t start_ns; /* 0 until the first job begins */
 	struct packing packing;	   /* the tightest of the sources made so far */
 };

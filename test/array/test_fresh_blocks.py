@@ -80,3 +80,14 @@ def test_the_report_has_what_was_touched_unwritten_and_too_small(target, fio):
     assert went_round["unwritten_share"] is None
     assert [one["too_small"] for one in (random_reads, went_round, shrunk)] == [False, True, True]
     assert "of the reads met unwritten blocks" in run.stderr
+
+
+def test_the_busiest_stretch_finds_what_came_before_it_in_the_cache(target, fio, tmp_path):
+    rows = [Row(100_000 * n, "R", n * MIB, 4096) for n in range(100)]
+    rows += [Row(20_000_000 + n, "R", n * MIB, 4096) for n in range(60, 160)]
+    array = target.add_array(cache_bytes=MIB)
+    replay = replay_of(tmp_path, rows, busiest=1)
+    job = {"nvmf_target": array.uri, "stream_replay": replay, "stream_shift": "random"}
+    run = fio.run(section("warm", stream_warm_up=1, **job), section("peak", stonewall=True, **job))
+    assert [group["total"]["ios"] for group in run.report["groups"]] == [40, 100]
+    assert array.stats()["hits"] == 40

@@ -21,7 +21,7 @@ def records(importer, content, *args):
     data = Path("out").read_bytes()
     devices, count, length_ns, mix_bytes = struct.unpack_from("<IQQI", data, 20)
     assert data[-4:] == struct.pack("<I", zlib.crc32(data[:-4]))
-    rows = list(struct.iter_unpack("<QQIIIHH", data[56 + 24 * devices + mix_bytes : -4]))
+    rows = list(struct.iter_unpack("<QQIIIHH", data[56 + 24 * devices + mix_bytes :][: 32 * count]))
     assert (len(rows), rows[0][0], rows[-1][0]) == (count, 0, length_ns)
     return rows, found
 
@@ -77,6 +77,24 @@ def test_the_busiest_stretch_of_the_chosen_device(importer, write):
     device = "web_0" if write is w.msr else "8,0"
     rows, found = records(importer, write(ios), "--busiest", "2s", "--device", device)
     assert (len(rows), found["from_s"], found["warnings"]) == (104, 30, [])
+
+
+def test_what_came_before_the_busiest_stretch_warms_up_for_it(importer, monkeypatch):
+    monkeypatch.setattr("streammix.traces.analysis.warm_up.MOST_IOS", 12)
+    before = [("read", 90 << 20, 4096), ("write", 8192, 12288), *[("read", 70 << 20, 4096)] * 30]
+    ios = [Io(n * 500_000, *io) for n, io in enumerate(before)]
+    ios += [Io(30_000_000 + n, "read", n << 13, 8192) for n in range(50)]
+    records(importer, w.msr(ios), "--busiest", "1s")
+    data = Path("out").read_bytes()
+    assert (data[16], data[-108:-100]) == (2, struct.pack("<Q", 3))
+    # The first is of no use to the stretch, and a write of 12k has only a stream of 8k to go to.
+    warm_up = [(row[1], row[4]) for row in struct.iter_unpack("<QQIIIHH", data[-100:-4])]
+    assert warm_up == [(8192, 8192), (16384, 4096), (70 << 20, 4096)]
+
+    monkeypatch.setattr("streammix.traces.outputs.warm_up._ALWAYS_ALLOWED", 2)
+    monkeypatch.setattr("streammix.traces.outputs.warm_up._MOST_TIMES", 0)
+    _, found = records(importer, w.msr(ios), "--busiest", "1s")
+    assert "also comes back to older blocks" in found["warnings"][0]
 
 
 def test_a_replay_needs_times_and_is_no_trace(importer):

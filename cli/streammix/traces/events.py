@@ -146,6 +146,16 @@ def join(parts: list[Events]) -> Events:
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
+def in_parts(ios: Events, most: int | Integers) -> Events:
+    """Cuts each I/O into parts of at most so many bytes."""
+    counts = np.maximum(-(-ios["size"].astype(np.int64) // most), 1)
+    parts, sizes = ios.repeat(counts), np.broadcast_to(most, len(ios)).repeat(counts)
+    done = (np.arange(len(parts)) - (np.cumsum(counts) - counts).repeat(counts)) * sizes
+    parts["offset"] += done
+    parts["size"] = np.minimum(parts["size"] - done, sizes)
+    return parts
+
+
 def lanes(events: Events) -> Integers:
     """One number for each device and direction."""
     return events["device"].astype(np.int64) * len(Op) + events["op"].astype(np.int64)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streammix.errors import BadInput
-from streammix.traces.events import Events, Integers
+from streammix.traces.events import Events, Integers, Mask
 
 MAX_EXTENTS = 1 << 21  # beyond these, the grain is doubled
 _FINEST_BITS = 12
@@ -67,6 +67,13 @@ class Extents:
         if self._fresh >= MAX_EXTENTS // 2:
             starts, ends, self.bits = self._merged(self.bits)
             self._starts, self._ends, self._fresh = [starts], [ends], 0
+
+    def meets(self, ios: Events) -> Mask:
+        """Which of these I/Os touch a grain that is used."""
+        starts, ends, _ = self._merged(self.bits)
+        ended = np.searchsorted(ends, _place(ios, ios["offset"]), "right")
+        begun = np.searchsorted(starts, _place(ios, ios["offset"] + ios["size"] - 1), "right")
+        return begun > ended
 
     def space(self, least_bits: int, devices: int) -> Space:
         starts, ends, bits = self._merged(max(self.bits, least_bits))

@@ -8,11 +8,14 @@ import numpy as np
 from streammix.errors import BadInput
 from streammix.traces import events as ev
 from streammix.traces.analysis.trace import Request
+from streammix.traces.analysis.warm_up import WarmUp
 from streammix.traces.events import Catalog, Events, listed
 
 
 class Filter:
-    def __init__(self, request: Request, catalog: Catalog) -> None:
+    def __init__(self, request: Request, catalog: Catalog, earlier: WarmUp | None = None) -> None:
+        """`earlier` gets the I/Os that are left out only for being before the span."""
+        self._earlier = earlier
         self.dropped = 0
         self.trace_start_ns: int | None = None
         self._request, self._catalog = request, catalog
@@ -34,13 +37,17 @@ class Filter:
         if self.trace_start_ns is None:
             self.trace_start_ns = int(ios["time"][0])
         since = ios["time"] - self.trace_start_ns
-        is_kept: ev.Mask = since >= (self._request.from_ns or 0)
+        is_kept = np.ones(len(ios), bool)
         if self._request.to_ns is not None:
             is_kept &= since < self._request.to_ns
         if self._devices:
             is_kept &= np.isin(ios["device"], self._devices)
         if self._catalog.wanted_processes:
             is_kept &= np.isin(ios["pid"], list(self._pids))
+        is_early = since < (self._request.from_ns or 0)
+        if self._earlier:
+            self._earlier.add(ev.where(ios, is_kept & is_early))
+        is_kept &= ~is_early
         return is_kept
 
 

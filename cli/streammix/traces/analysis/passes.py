@@ -87,7 +87,8 @@ def analyse(
         raise ev.NoIo(f"{listed(loader.files, 3)}: the trace has no I/O")
     loader.events.finish()
     request = _with_stretches(loader, request, catalog, watcher)
-    chosen, cuts = Filter(request, catalog), stretches.IdleCuts(request.max_idle_ns)
+    chosen = Filter(request, catalog, playlist.warm_up if playlist and request.busiest_ns else None)
+    cuts = stretches.IdleCuts(request.max_idle_ns)
     tally = Tally()
     totals: Totals | None = None
     by_lane = len(catalog.devices) * 2 * request.window > MAX_REMEMBERED
@@ -194,18 +195,11 @@ def _commands(
             flushes = ios.take(asking)
             flushes[["op", "flags", "offset", "size", "latency"]] = Op.FLUSH, 0, 0, 0, ev.NO_LATENCY
             ios = np.insert(ios, asking, flushes)
+        # The engine sends no I/O above its limit, and fstrim does.
+        if len(ios) and is_for_replay and ios["size"].max() > MAX_STREAM_BYTES:
+            ios = ev.in_parts(ios, MAX_STREAM_BYTES)
         if len(ios):
-            yield _in_parts(ios) if is_for_replay and ios["size"].max() > MAX_STREAM_BYTES else ios
-
-
-def _in_parts(ios: Events) -> Events:
-    """The engine sends no I/O above its limit, and fstrim does."""
-    counts = np.maximum(-(-ios["size"].astype(np.int64) // MAX_STREAM_BYTES), 1)
-    parts = ios.repeat(counts)
-    done = (np.arange(len(parts)) - (np.cumsum(counts) - counts).repeat(counts)) * MAX_STREAM_BYTES
-    parts["offset"] += done
-    parts["size"] = np.minimum(parts["size"] - done, MAX_STREAM_BYTES)
-    return parts
+            yield ios
 
 
 def _start_counting(ios: Events, loader: Loader, request: Request, chosen: Filter) -> Totals:

@@ -5,6 +5,7 @@ import numpy as np
 from streammix.traces import events as ev
 from streammix.traces.analysis.extents import Extents
 from streammix.traces.analysis.sorter import Sorter
+from streammix.traces.analysis.warm_up import WarmUp
 from streammix.traces.events import Events, Integers
 
 ENTRY = np.dtype(
@@ -24,6 +25,7 @@ class Playlist:
     def __init__(self) -> None:
         self.entries = Sorter(lambda entries: entries["number"])
         self.extents = Extents()
+        self.warm_up = WarmUp()
         self.ends = np.zeros(ev.MAX_DEVICES, np.int64)  # of each device's addresses
         self.has_device = np.zeros(ev.MAX_DEVICES, bool)
         self.alignment = 1 << 30
@@ -31,8 +33,8 @@ class Playlist:
         self.has_ties = self.has_whole_seconds = False
         self._count = 0
 
-    def numbered(self, ios: Events) -> Events:
-        """Takes I/Os in the order of time, and returns them for add()."""
+    def place(self, ios: Events) -> None:
+        """Makes room for their addresses."""
         placed = ev.where(ios, ios["size"] > 0)
         self.extents.add(placed)
         np.maximum.at(self.ends, placed["device"], placed["offset"] + placed["size"])
@@ -40,6 +42,9 @@ class Playlist:
         bits = int(np.bitwise_or.reduce(placed["offset"] | placed["size"], initial=self.alignment))
         self.alignment = bits & -bits
 
+    def numbered(self, ios: Events) -> Events:
+        """Takes I/Os in the order of time, and returns them for add()."""
+        self.place(ios)
         times = ios["time"]
         if not self._count:
             self.first_ns = int(times[0])

@@ -15,11 +15,12 @@ from streammix.traces.analysis import passes
 from streammix.traces.analysis.playlist import Playlist
 from streammix.traces.analysis.tally import code_of
 from streammix.traces.analysis.trace import Trace
-from streammix.traces.events import SECOND, Events
+from streammix.traces.events import SECOND, Events, Integers
+from streammix.traces.outputs import warm_up
 from streammix.traces.workload import FUA_KEY, MAX_STREAMS, Stream
 from streammix.watch import Watcher
 
-VERSION = 1
+VERSION, WITH_WARM_UP = 1, 2
 HEADER = struct.Struct("<16sIIQQIIII")
 RECORD = np.dtype(
     [
@@ -49,14 +50,18 @@ def write(
         )
     checksum = 0
     with files.replacing(path) as out:
-        for data in _pieces(trace, playlist, watcher):
+        for data in _pieces(trace, playlist, watcher, warn):
             out.buffer.write(data)
             checksum = zlib.crc32(data, checksum)
         out.buffer.write(checksum.to_bytes(4, "little"))
 
 
-def _pieces(trace: Trace, playlist: Playlist, watcher: Watcher) -> Iterator[bytes]:
-    mix, numbers = _streams(trace)
+def _pieces(
+    trace: Trace, playlist: Playlist, watcher: Watcher, warn: Callable[[str], None]
+) -> Iterator[bytes]:
+    mix, largest, numbers = _streams(trace)
+    earlier, their_streams = warm_up.choose(playlist, largest, warn)
+    version = WITH_WARM_UP if len(earlier) else VERSION
     devices = np.flatnonzero(playlist.has_device)
     coarse, fine = (playlist.extents.space(bits, devices[-1] + 1) for bits in (_COARSE_BITS, 0))
     length_ns = playlist.last_ns - playlist.first_ns
@@ -67,24 +72,33 @@ def _pieces(trace: Trace, playlist: Playlist, watcher: Watcher) -> Iterator[byte
         batches = _spread(batches, tail_ns)
     counts = len(devices), playlist.entries.rows, length_ns, len(mix)
     yield HEADER.pack(
-        mixes.REPLAY_MAGIC, VERSION, *counts, playlist.alignment, coarse.bits, fine.bits
+        mixes.REPLAY_MAGIC, version, *counts, playlist.alignment, coarse.bits, fine.bits
     )
     ends = [space[devices] for space in (playlist.ends, coarse.ends, fine.ends)]
     yield np.column_stack(ends).astype("<u8").tobytes()
     yield mix
-    for entries in batches:
+
+    def as_records(entries: Events, times: Integers | int, streams: Integers) -> bytes:
         records = np.empty(len(entries), RECORD)
-        records["time"] = entries["time"] - playlist.first_ns
+        records["time"], records["stream"] = times, streams
         records["offset"], records["size"] = entries["offset"], entries["size"]
         records["coarse"] = np.where(entries["size"] > 0, coarse.grains(entries), 0)
         records["fine"] = np.where(entries["size"] > 0, fine.grains(entries), 0)
-        records["stream"] = pl.Series(entries["stream"]).replace_strict(numbers).to_numpy()
         records["device"] = devices.searchsorted(entries["device"])
-        yield records.tobytes()
+        return records.tobytes()
+
+    for entries in batches:
+        streams = pl.Series(entries["stream"]).replace_strict(numbers).to_numpy()
+        yield as_records(entries, entries["time"] - playlist.first_ns, streams)
+    if len(earlier):
+        yield len(earlier).to_bytes(8, "little") + as_records(earlier, 0, their_streams)
 
 
-def _streams(trace: Trace) -> tuple[bytes, dict[int, int]]:
-    """The mix that names them, and each stream's place in it. The rare ones share places."""
+def _streams(trace: Trace) -> tuple[bytes, list[Stream], dict[int, int]]:
+    """The mix that names them, the largest of each place in it, and each stream's place.
+
+    The rare ones share places.
+    """
     kept = {code_of(stream) for stream in trace.streams[: MAX_STREAMS - _MOST_OTHERS]}
     groups: dict[int | str, list[Stream]] = {}
     for stream in sorted(trace.all_streams, key=lambda s: code_of(s) not in kept):
@@ -102,7 +116,8 @@ def _streams(trace: Trace) -> tuple[bytes, dict[int, int]]:
         else:
             lines.append(f"{first.name}:{ios}{first.keys}\n")
     numbers = {code_of(s): n for n, group in enumerate(groups.values()) for s in group}
-    return "".join(lines).encode(), numbers
+    largest = [max(group, key=lambda stream: stream.size) for group in groups.values()]
+    return "".join(lines).encode(), largest, numbers
 
 
 def _spread(batches: Iterable[Events], tail_ns: int) -> Iterator[Events]:
