@@ -90,6 +90,7 @@ struct queue {
 	/* Finished requests, until the job takes them. The job provides room for `depth`. */
 	struct request **done;
 	unsigned done_count;
+	bool may_have_more; /* the last poll stopped at a full batch */
 
 	/* Set by the backend. `outages`, `paths` and `failovers` outlast stop(), for the report. */
 	unsigned connections;

@@ -24,6 +24,22 @@ static inline double ns_seconds(uint64_t ns)
 	return (double)ns / SECOND;
 }
 
+static inline uint64_t ns_min(uint64_t a_ns, uint64_t b_ns)
+{
+	return a_ns < b_ns ? a_ns : b_ns;
+}
+
+static inline uint64_t ns_max(uint64_t a_ns, uint64_t b_ns)
+{
+	return a_ns > b_ns ? a_ns : b_ns;
+}
+
+/* 0 if the end is not after the start. */
+static inline uint64_t ns_between(uint64_t start_ns, uint64_t end_ns)
+{
+	return end_ns > start_ns ? end_ns - start_ns : 0;
+}
+
 static inline uint64_t clock_ns(void)
 {
 	struct timespec now;

@@ -107,6 +107,15 @@ static unsigned join_entries(uint64_t *joined, const struct sparse_histogram *sp
 	return used;
 }
 
+uint64_t histogram_count_above(const struct histogram *histogram, uint64_t ns)
+{
+	uint64_t count = 0;
+
+	for (unsigned bin = histogram_bin(ns) + 1; bin < histogram_end_bin(histogram); bin++)
+		count += histogram->bins[bin];
+	return count;
+}
+
 int sparse_histogram_merge(struct sparse_histogram *into, const struct histogram *from)
 {
 	uint64_t joined[HISTOGRAM_BINS];

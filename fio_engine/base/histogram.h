@@ -80,6 +80,9 @@ void histogram_reset(struct histogram *histogram);
  */
 bool histogram_percentile(const struct histogram *histogram, double percent, double *ns);
 
+/* The samples in the bins after that of `ns`. */
+uint64_t histogram_count_above(const struct histogram *histogram, uint64_t ns);
+
 /* Add a dense histogram to a sparse one. Allocates; on -ENOMEM `into` is as it was. */
 int sparse_histogram_merge(struct sparse_histogram *into, const struct histogram *from);
 

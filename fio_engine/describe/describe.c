@@ -128,11 +128,10 @@ static int print_sample(const struct timeline *timeline, char **words, struct ca
 
 static void print_workload(const struct timeline *timeline)
 {
-	if (timeline->mix.warning.text[0])
-		fprintf(stderr, "streammix: warning: %s\n", timeline->mix.warning.text);
 	for (unsigned i = 0; i < timeline->warning_count; i++)
 		fprintf(stderr, "streammix: warning: %s\n", timeline->warnings[i].text);
 	printf("{\"has_bursts\": %s,\n ", timeline->mix.fitted.bursts.levels ? "true" : "false");
+	printf("\"burst_ios\": %.17g,\n ", (double)timeline->mix.fitted.bursts.period_ios);
 	print_streams(&timeline->mix);
 	printf(",\n ");
 	print_steps(timeline);

@@ -97,7 +97,7 @@ static int pace_plain(struct worker *worker, const struct io_u *io_u, struct io 
 	struct source_io next = {.op = (enum stream_op)io_u->ddir, .length = io_u->xfer_buflen};
 
 	/* One that fio queues a second time has had its turn. */
-	if (!ddir_rw(io_u->ddir) || io->due_ns)
+	if (!ddir_rw(io_u->ddir) || io->wait.due_ns)
 		return PREP_GO_ON;
 	if (!await_next(worker, &next, io))
 		return PREP_END;
@@ -114,8 +114,8 @@ static bool await_overlaps(struct worker *worker, struct io *io)
 	while (flight_overlaps(&worker->job->flight, &io->request))
 		if (!io_wait(worker, NEVER, true))
 			return false;
-	if (io->due_ns)
-		io->held_ns += worker->clock.now_ns - max(since_ns, io->due_ns);
+	if (io->wait.due_ns)
+		io->wait.held_ns += worker->clock.now_ns - max(since_ns, io->wait.due_ns);
 	return true;
 }
 
@@ -125,6 +125,8 @@ int choose_io(struct thread_data *td, struct io_u *io_u)
 	struct chooser *chooser = &worker->chooser;
 	struct io *io = &worker->job->flight.ios[io_u->index];
 
+	if (worker->job->pauses)
+		io_follow_thinktime(worker);
 	io_follow_epoch(worker);
 	io->is_chosen = false;
 	/* Verify reads and the flush at the end are fio's own. */

@@ -13,6 +13,7 @@
 #if FIO_MINOR >= 42
 #define in_ramp_time in_ramp_period
 #define ramp_time_over ramp_period_over
+#define RAMP_PERIOD_FINISHING 1 /* of an enum that is private to fio's time.c */
 #endif
 
 /* Whether fio may pause between queueing an I/O and asking for completions. */
@@ -23,6 +24,14 @@ static inline bool fio_pauses_after_queueing(const struct thread_data *td)
 		return true;
 #endif
 	return td->o.read_iolog_file || td->o.flow;
+}
+
+/* Whether a job may leave room in its queue of its own accord. */
+static inline bool fio_pauses(const struct thread_data *td)
+{
+	const struct thread_options *o = &td->o;
+
+	return o->thinktime || o->latency_target || fio_pauses_after_queueing(td);
 }
 
 static inline bool fio_runtime_is_over(struct thread_data *td)

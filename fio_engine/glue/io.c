@@ -15,7 +15,6 @@
 #define SHORTEST_NAP_NS (100 * MICROSECOND)
 /* Other threads on this core, the target's among them, get it when no answer comes for so long. */
 #define YIELD_AFTER_NS (100 * MICROSECOND)
-#define POLLS_A_CLOCK_READ 16
 /* Refilling this much takes long enough that the first I/O should not wait for the last. */
 #define FULL_BATCH_BYTES (256 << 10)
 
@@ -37,6 +36,8 @@ int io_start(struct worker *worker, struct cause *cause)
 {
 	struct thread_options *o = &worker->td->o;
 
+	steer_ramp_time(worker);
+	worker->ramp_end_ns = NEVER;
 	worker->io_path.batch = o->iodepth_batch;
 	worker->io_path.yield_after_ns = YIELD_AFTER_NS;
 	worker->io_path.events = calloc(o->iodepth, sizeof(struct io *));
@@ -67,8 +68,21 @@ void io_begin(struct worker *worker)
 	worker->epoch = td->epoch;
 	set_clock(&worker->clock);
 	job_begin(worker->job, worker_now(worker), in_ramp_time(td), td->o.timeout * MICROSECOND);
+	worker->ramp_end_ns = NEVER;
+	if (in_ramp_time(td) && td->o.ramp_time)
+		worker->ramp_end_ns = worker->clock.now_ns + td->o.ramp_time * MICROSECOND;
 	if (td->runstate < TD_FINISHING && !is_first)
 		steer_recount(td);
+}
+
+void io_follow_thinktime(struct worker *worker)
+{
+	uint64_t before_ns = worker->clock.now_ns;
+
+	if (worker->think_blocks == worker->td->last_thinktime_blocks)
+		return;
+	worker->think_blocks = worker->td->last_thinktime_blocks;
+	job_pause(worker->job, before_ns, worker_now(worker));
 }
 
 /* An I/O that fio chose. */
@@ -118,7 +132,8 @@ int io_commit(struct thread_data *td)
 	if (!flight->unsent_count)
 		return 0;
 
-	unsigned count = job_send(worker->job, worker_now(worker));
+	bool is_full = worker->io_path.is_full || flight_outstanding(flight) == flight->queue.depth;
+	unsigned count = job_send(worker->job, worker_now(worker), is_full);
 
 	/* fio's statistics, while the target is at work. */
 	for (unsigned i = 0; i < count; i++) {
@@ -151,7 +166,11 @@ static uint64_t watched_now(struct worker *worker)
 
 	if (fio_unlikely(now_ns - worker->job->flight.watched_ns >= WATCH_PERIOD_NS))
 		watch(worker);
-	return now_ns;
+	if (fio_unlikely(now_ns >= worker->ramp_end_ns)) {
+		steer_end_ramp(worker->td);
+		io_follow_epoch(worker);
+	}
+	return worker->clock.now_ns;
 }
 
 /* A paced job has to know for how long the target keeps it waiting, so it never naps here. */
@@ -159,19 +178,14 @@ static void poll_until(struct worker *worker, unsigned least)
 {
 	struct job *job = worker->job;
 	struct flight *flight = &job->flight;
-	/* A poll of the kernel's files naps. */
-	bool times_each_poll =
-		job->is_paced || flight->backend->has_files || !worker->io_path.yield_after_ns;
 	uint64_t since_ns = 0;
 
-	for (unsigned polls = 1; flight->queue.done_count < least; polls++) {
-		bool is_timed = times_each_poll || !(polls % POLLS_A_CLOCK_READ);
-		uint64_t now_ns = is_timed ? watched_now(worker) : 0;
+	while (flight->queue.done_count < least) {
+		uint64_t now_ns = watched_now(worker);
 
-		if (flight_poll(flight, job->is_paced ? 0 : LONGEST_NAP_NS) >= least || !is_timed)
-			continue;
-		demand_hold(&job->demand, now_ns);
 		job_follow(job, now_ns);
+		if (job_poll(job, now_ns, job->is_paced ? 0 : LONGEST_NAP_NS, true) >= least)
+			break;
 		since_ns = since_ns ?: now_ns;
 		if (now_ns - since_ns >= worker->io_path.yield_after_ns)
 			sched_yield();
@@ -217,7 +231,8 @@ int io_reap(struct thread_data *td, unsigned least, unsigned most, const struct 
 
 	(void)limit; /* fio gives one only with a `least` of 0, and it is 0 */
 	if (!least && !flight->unsent_count && !flight->queue.done_count)
-		flight_poll(flight, worker->io_path.max_wait_ns);
+		job_poll(worker->job, worker->clock.now_ns, worker->io_path.max_wait_ns,
+			 worker->io_path.is_full);
 	td_io_commit(td);
 	poll_until(worker, min(least, flight_outstanding(flight)));
 	watched_now(worker);
@@ -253,20 +268,19 @@ bool io_wait(struct worker *worker, uint64_t until_ns, bool is_full)
 	struct job *job = worker->job;
 	struct io_path *io_path = &worker->io_path;
 	uint64_t now_ns = watched_now(worker);
-	uint64_t left_ns = min(until_ns > now_ns ? until_ns - now_ns : 0, LONGEST_NAP_NS);
+	uint64_t left_ns =
+		min(ns_between(now_ns, min(until_ns, worker->ramp_end_ns)), LONGEST_NAP_NS);
 	/* Waking takes a while. */
 	uint64_t nap_ns = left_ns > 2 * SHORTEST_NAP_NS ? left_ns - SHORTEST_NAP_NS : 0;
 
-	if (!is_full)
-		demand_release(&job->demand);
 	if (flight_outstanding(&job->flight)) {
 		io_path->max_wait_ns = is_full && job->is_paced ? 0 : nap_ns;
+		io_path->is_full = is_full;
 
 		bool is_in_vain = !io_u_queued_complete(td, 0);
 
 		io_path->max_wait_ns = 0;
-		if (is_in_vain && is_full)
-			demand_hold(&job->demand, now_ns);
+		io_path->is_full = false;
 		if (is_in_vain && now_ns >= job->progress_ns + io_path->yield_after_ns)
 			sched_yield();
 	} else if (nap_ns) {

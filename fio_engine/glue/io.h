@@ -19,7 +19,7 @@ struct io_u *io_event(struct thread_data *td, int index);
 /* For io_follow_epoch(). */
 void io_begin(struct worker *worker);
 
-/* fio starts its statistics afresh after the ramp, at any completion. So does the job. */
+/* fio starts its statistics afresh after the ramp. So does the job. */
 static inline void io_follow_epoch(struct worker *worker)
 {
 	const struct timespec *epoch = &worker->td->epoch;
@@ -28,6 +28,9 @@ static inline void io_follow_epoch(struct worker *worker)
 			 epoch->tv_sec != worker->epoch.tv_sec))
 		io_begin(worker);
 }
+
+/* If fio has paused for thinktime since the clock was last read, tells the job so. */
+void io_follow_thinktime(struct worker *worker);
 
 /*
  * For ->prep, which runs before fio starts an I/O's clock: reap completions and do fio's

@@ -153,6 +153,9 @@ int outputs_read(struct worker *worker, struct cause *cause)
 	reporting->reports_intervals = options->report_intervals;
 	reporting->has_no_figures = !o->stats;
 	reporting->interval_ns = options->log ? SECOND : 0;
+	/* gtod_reduce only sets other options. */
+	if (worker->td->o.disable_lat)
+		reporting->latency_off = worker->td->o.disable_bw ? "gtod_reduce" : "disable_lat";
 	if (option_duration(&reporting->interval_ns, "stream_interval", options->interval, false,
 			    cause))
 		return -EINVAL;

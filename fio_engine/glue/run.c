@@ -167,10 +167,8 @@ static void sum_up(struct worker *worker)
 	struct thread_data *td = worker->td;
 	struct outcome *outcome = &worker->job->outcome;
 
-	outcome->runtime_s = runtime_s(td);
 	if (worker->has_started && !worker->job->start_ns) {
 		steer_forget(td);
-		outcome->runtime_s = 0;
 		if (!td->error && !outcome->was_interrupted)
 			say_warning(
 				"job %s ended within its ramp_time, so nothing was measured; set "
@@ -231,8 +229,11 @@ void run_end_job(struct thread_data *td)
 
 	uint64_t last_ns = worker->clock.now_ns;
 
-	if (worker->has_started)
+	if (worker->has_started) {
+		io_follow_thinktime(worker);
 		io_follow_epoch(worker);
+	}
+	worker->job->outcome.seconds[LENGTH_BY_FIO] = runtime_s(td);
 	if (worker->job->source && worker->job->source->ops->reach)
 		worker->job->flight.sampler.coverage.reach =
 			worker->job->source->ops->reach(worker->job->source);

@@ -232,6 +232,24 @@ bool steer_to_file(struct thread_data *td, struct io_u *io_u, struct fio_file *f
 	return true;
 }
 
+void steer_ramp_time(const struct worker *worker)
+{
+	const struct section *section = worker->job->section;
+	struct thread_options *o = &worker->td->o;
+
+	if (section->kind == WORKLOAD_REPLAY && section->replay.speed && o->ramp_time)
+		o->ramp_time = (uint64_t)((double)o->ramp_time / section->replay.speed) ?: 1;
+}
+
+void steer_end_ramp(struct thread_data *td)
+{
+#if FIO_MINOR >= 42
+	if (in_ramp_time(td))
+		td->ramp_period_state = RAMP_PERIOD_FINISHING;
+#endif
+	ramp_time_over(td);
+}
+
 /*
  * fio counts an I/O when it is queued, and its bytes and latency when it completes. Left alone,
  * those in flight at the end of the ramp would have bytes but no count, and some no latency.
@@ -282,7 +300,6 @@ void steer_housekeeping(struct thread_data *td)
 		update_rusage_stat(td);
 		fio_sem_up(td->rusage_sem);
 	}
-	ramp_time_over(td);
 	if (fio_runtime_is_over(td))
 		steer_end(td);
 }

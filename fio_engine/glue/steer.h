@@ -55,6 +55,12 @@ void steer_count_trim(struct thread_data *td, uint64_t bytes);
 /* Puts an I/O on another file than fio chose. `is_extra`: that file keeps its turn. */
 bool steer_to_file(struct thread_data *td, struct io_u *io_u, struct fio_file *file, bool is_extra);
 
+/* Once, before the job starts. A replay's ramp is in the trace's time. */
+void steer_ramp_time(const struct worker *worker);
+
+/* When the ramp's time is up. fio would wait for a completion, and from 3.42 for a tick of 1 s. */
+void steer_end_ramp(struct thread_data *td);
+
 /* After fio has started its statistics afresh. */
 void steer_recount(struct thread_data *td);
 

@@ -27,6 +27,7 @@ struct io_path {
 	unsigned batch;		 /* iodepth_batch */
 	uint64_t refilled_bytes; /* of the I/Os that have not left yet */
 	uint64_t max_wait_ns;	 /* for a poll while ->prep waits */
+	bool is_full;		 /* that wait is for room */
 	struct timespec reaped;	 /* when the events were found, by fio's clock */
 	uint64_t yield_after_ns; /* without an answer, other threads then get the core */
 	bool has_neighbours;	 /* other jobs may run on its cores */
@@ -37,6 +38,8 @@ struct worker {
 	struct thread_data *td;
 	struct job *job;
 	struct timespec epoch; /* fio's, when counting began */
+	uint64_t ramp_end_ns;  /* NEVER unless it is in a ramp that ends by the clock */
+	uint64_t think_blocks; /* fio's count when it last paused for thinktime */
 	struct worker_clock clock;
 	struct chooser chooser;
 	enum {

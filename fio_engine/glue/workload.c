@@ -1,5 +1,7 @@
 #include "glue/workload.h"
 
+#include <math.h>
+
 #include "base/number.h"
 #include "base/text.h"
 #include "glue/options.h"
@@ -8,6 +10,7 @@
 #include "job/replaying.h"
 
 #define FEW_PERIODS 10
+#define WHOLE_PERIODS_WITHIN 0.005
 
 #define LEAST_IOPS 1e-3
 #define MOST_IOPS 1e9
@@ -94,13 +97,18 @@ static int take_bursts(struct source_plan *plan, const struct worker *worker, st
 			"bursts=, as `streammix import --fit` writes it");
 	plan->arrival.bursts = bursts;
 	plan->arrival.period_ns = plan->iops ? bursts->period_ios / plan->iops * SECOND : 0;
+	plan->arrival.ramp_ns = (double)worker->td->o.ramp_time * MICROSECOND;
 	plan->arrival.origin_ns = &section->bursts_origin_ns;
 	plan->keeps_backlog = true;
-	if (!plan->rank && runtime_ns && runtime_ns < FEW_PERIODS * plan->arrival.period_ns)
+
+	double periods = plan->iops ? runtime_ns / plan->arrival.period_ns : 0;
+
+	if (!plan->rank && periods && periods < FEW_PERIODS &&
+	    fabs(periods - round(periods)) > periods * WHOLE_PERIODS_WITHIN)
 		say_warning(
-			"at this load the mix's bursts take %.3g s to even out, so this run may "
-			"offer more or less than stream_iops; run for %d times that",
-			plan->arrival.period_ns / SECOND, FEW_PERIODS);
+			"at this load the mix's bursts take %.4g s to even out, so this run may "
+			"offer more or less than stream_iops; run for a multiple of that",
+			plan->arrival.period_ns / SECOND);
 	return 0;
 }
 
@@ -171,8 +179,6 @@ int workload_load(const struct worker *worker, struct cause *cause)
 
 	int error = options_parse_workload(options, td->o.kb_base, section, cause);
 
-	if (!error && section->mix->warning.text[0])
-		say_warning("%s", section->mix->warning.text);
 	if (!error && section->kind == WORKLOAD_REPLAY)
 		return replaying_load(&section->replay, options->speed, options->replay_part,
 				      section->job_count, cause);
@@ -269,6 +275,9 @@ int workload_place(const struct worker *worker, const struct worker *peers, unsi
 	int error =
 		read_pace(&plan, worker, cause) ?: shifting_plan(worker, &coverage->shift, cause);
 
+	job->pauses = fio_pauses(worker->td);
+	if (job->pauses || ddir_rw_sum(worker->td->rate_bps))
+		job->group->keeps_queue_full = false;
 	coverage->reach = REACH_NONE;
 	for (unsigned i = 0; i < volumes; i++)
 		windows[i] = window_of(worker, i, peers, peer_count);

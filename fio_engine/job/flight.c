@@ -114,6 +114,7 @@ unsigned flight_send(struct flight *flight, uint64_t now_ns)
 		struct request *request = &flight->unsent[i]->request;
 
 		flight->unsent[i]->sent_ns = now_ns;
+		flight->unsent[i]->trip = (struct trip){.sent_ns = now_ns};
 		if (flight->checks_alignment && is_misaligned(queue, request)) {
 			request_fail(request, EINVAL,
 				     "its offset or size is not a multiple of the block size");
@@ -123,8 +124,23 @@ unsigned flight_send(struct flight *flight, uint64_t now_ns)
 		}
 	}
 	flight->unsent_count = 0;
-	flight_poll(flight, 0);
 	return count;
+}
+
+unsigned flight_poll(struct flight *flight, uint64_t now_ns, uint64_t max_wait_ns)
+{
+	struct queue *queue = &flight->queue;
+	unsigned known = queue->done_count;
+
+	flight->backend->poll(queue, max_wait_ns);
+	/* The kernel ends a nap with the first answer. */
+	if (max_wait_ns && flight->backend->has_files)
+		flight->drained_ns = now_ns = ns_min(clock_ns(), now_ns + max_wait_ns);
+	for (unsigned i = known; i < queue->done_count; i++)
+		flight->ios[queue->done[i]->tag].trip.unanswered_ns = flight->drained_ns;
+	if (!queue->may_have_more)
+		flight->drained_ns = now_ns;
+	return queue->done_count;
 }
 
 unsigned flight_take(struct flight *flight, struct io **taken, unsigned most)

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "job/sampler.h"
+#include "job/service.h"
 
 #define WATCH_PERIOD_NS (20 * MILLISECOND)
 
@@ -16,9 +17,10 @@ struct io {
 	bool is_outstanding;
 	uint32_t stream; /* index of its tally */
 	uint32_t step;
-	uint64_t sent_ns;	  /* 0: not with the backend */
-	uint64_t due_ns;	  /* 0: the job is not paced, or this is in no stream */
-	uint64_t held_ns, lag_ns; /* the target's and the initiator's parts of its wait */
+	uint64_t sent_ns; /* for the timeout; 0: not with the backend */
+	struct trip trip;
+	struct wait wait; /* its due time is 0 if the job is not paced, or this is in no stream */
+	float network_share; /* of what held it up */
 	struct request request;
 };
 
@@ -37,6 +39,7 @@ struct flight {
 	char *read_buffers;	 /* for reads, so that they do not replace the data to write */
 	unsigned *loads;	 /* if it spreads by load: `outstanding` by volume */
 	uint64_t watched_ns;
+	uint64_t drained_ns; /* the start of the last poll that left no answer behind */
 	struct sampler sampler;
 };
 
@@ -74,15 +77,11 @@ static inline void flight_add(struct flight *flight, struct io *io)
 /* With `loads`: the volume with the fewest I/Os outstanding; of several, the next from `first`. */
 unsigned flight_idlest(const struct flight *flight, unsigned first);
 
-/* Returns how many left. They stay in `unsent` until the next is added. */
+/* Returns how many were handed to the backend. They stay in `unsent` until the next is added. */
 unsigned flight_send(struct flight *flight, uint64_t now_ns);
 
-/* Returns how many have finished and are not yet taken. */
-static inline unsigned flight_poll(struct flight *flight, uint64_t max_wait_ns)
-{
-	flight->backend->poll(&flight->queue, max_wait_ns);
-	return flight->queue.done_count;
-}
+/* `now_ns` is not later than the call. Returns how many have finished and are not yet taken. */
+unsigned flight_poll(struct flight *flight, uint64_t now_ns, uint64_t max_wait_ns);
 
 /* Moves up to `most` finished I/Os to `taken`, and returns their number. */
 unsigned flight_take(struct flight *flight, struct io **taken, unsigned most);

@@ -69,57 +69,14 @@ static uint64_t interval_turn_ns(const struct job *job)
 	return is_last ? job->deadline_ns + tail_ns : end_ns;
 }
 
-static uint64_t earlier(uint64_t a_ns, uint64_t b_ns)
-{
-	return a_ns < b_ns ? a_ns : b_ns;
-}
-
 static void plan_turn(struct job *job)
 {
-	job->turn_ns = earlier(job->source->step_end_ns, interval_turn_ns(job));
-}
-
-void job_begin(struct job *job, uint64_t now_ns, bool is_ramp, uint64_t runtime_ns)
-{
-	const struct section *section = job->section;
-	struct flight *flight = &job->flight;
-
-	recorder_forget(&job->recorder);
-	job->source->ops->begin(job->source, now_ns, is_ramp);
-	job->demand = (struct demand){0};
-	job->progress_ns = now_ns;
-	job->start_ns = is_ramp ? 0 : now_ns;
-	job->deadline_ns = now_ns + (runtime_ns ?: TIMELINE_MAX_NS);
-	if (!is_ramp && has_timeline(job))
-		job->deadline_ns = earlier(job->deadline_ns, section->playback.main.start_ns +
-								     section->timeline.length_ns);
-	if (!is_ramp)
-		recorder_begin(&job->recorder, now_ns);
-	plan_turn(job);
-	/* I/Os of the ramp count if they complete after it, but its backlog does not. */
-	for (struct io *io = flight->ios; io < flight->ios + flight->queue.depth; io++)
-		if (io->due_ns) {
-			io->due_ns = now_ns;
-			io->held_ns = io->lag_ns = 0;
-		}
-}
-
-void job_rest(struct job *job)
-{
-	if (job->source->is_paced)
-		job->demand.rest_ns = job->demand.last_due_ns;
-}
-
-void job_wake(struct job *job, uint64_t now_ns)
-{
-	job->source->ops->begin(job->source, now_ns, !job->start_ns);
-	job->demand.rested_ns += now_ns - job->demand.rest_ns;
-	job->demand.rest_ns = 0;
+	job->turn_ns = ns_min(job->source->step_end_ns, interval_turn_ns(job));
 }
 
 static bool is_offering(const struct job *job)
 {
-	return job->source->is_paced && !job->demand.rest_ns;
+	return job->source->is_paced && !demand_is_resting(&job->demand);
 }
 
 static double backlog_at(struct job *job, uint64_t at_ns)
@@ -127,30 +84,88 @@ static double backlog_at(struct job *job, uint64_t at_ns)
 	return is_offering(job) ? job->source->ops->backlog(job->source, at_ns) : 0;
 }
 
+/* Of the ramp's I/Os, those that still wait. */
+static double ramp_backlog(struct job *job)
+{
+	uint64_t ramp_end_ns = demand_counts_from_ns(&job->demand);
+
+	return ramp_end_ns ? backlog_at(job, ramp_end_ns) : 0;
+}
+
+void job_begin(struct job *job, uint64_t now_ns, bool is_ramp, uint64_t runtime_ns)
+{
+	const struct section *section = job->section;
+	/* A timeline's ramp is a step of its own, before the first. */
+	bool goes_on = job->has_begun && !has_timeline(job);
+
+	recorder_forget(&job->recorder);
+	if (!job->has_begun) {
+		demand_begin(&job->demand, now_ns);
+		job->progress_ns = now_ns;
+	}
+	job->has_begun = true;
+	if (!goes_on)
+		job->source->ops->begin(job->source, now_ns, is_ramp);
+	demand_recount(&job->demand, goes_on ? now_ns : 0);
+	job->outcome.ramp_backlog = (uint64_t)ramp_backlog(job);
+	job->outcome.late_ios = 0;
+	job->start_ns = is_ramp ? 0 : now_ns;
+	job->deadline_ns = now_ns + (runtime_ns && !is_ramp ? runtime_ns : TIMELINE_MAX_NS);
+	if (!is_ramp && has_timeline(job))
+		job->deadline_ns = ns_min(job->deadline_ns, section->playback.main.start_ns +
+								    section->timeline.length_ns);
+	if (!is_ramp)
+		recorder_begin(&job->recorder, now_ns);
+	plan_turn(job);
+}
+
+void job_rest(struct job *job)
+{
+	if (job->source->is_paced)
+		demand_rest(&job->demand);
+}
+
+void job_wake(struct job *job, uint64_t now_ns)
+{
+	job->source->ops->begin(job->source, now_ns, !job->start_ns);
+	demand_wake(&job->demand, now_ns);
+}
+
+void job_pause(struct job *job, uint64_t from_ns, uint64_t to_ns)
+{
+	demand_pause(&job->demand, from_ns, to_ns);
+}
+
+void job_pace(struct job *job, uint64_t now_ns, uint64_t due_ns, struct io *io)
+{
+	io->wait = demand_take(&job->demand, ns_min(due_ns, now_ns), now_ns,
+			       service_prompt_ns(&job->service));
+	io->network_share = service_network_share(&job->service, &io->wait);
+}
+
 static double offered_by(struct job *job, uint64_t at_ns)
 {
-	return (double)job->demand.count + backlog_at(job, earlier(at_ns, job->deadline_ns));
+	return (double)demand_count(&job->demand) +
+	       backlog_at(job, ns_min(at_ns, job->deadline_ns)) - ramp_backlog(job);
 }
 
 static void expire_backlog(struct job *job, uint64_t at_ns, bool is_end)
 {
 	struct source *source = job->source;
-	struct demand *demand = &job->demand;
 	struct source_unsent unsent;
-	/* What the target has held up since then is for the I/Os after these. */
-	uint64_t later_ns = demand->held_until_ns > at_ns
-				    ? earlier(demand->held_until_ns - at_ns, demand->held_ns)
-				    : 0;
+	struct wait wait;
 
-	demand->held_ns -= later_ns;
 	while (is_offering(job) && source->ops->expire(source, at_ns, is_end, &unsent)) {
-		uint64_t wait_ns = at_ns - unsent.due_ns;
+		if (!demand_expire(&job->demand, unsent.count, unsent.due_ns, at_ns,
+				   service_prompt_ns(&job->service), &wait))
+			continue;
 
-		recorder_add_unsent(
-			&job->recorder, unsent.stream, unsent.count, wait_ns,
-			wait_ns - demand_take(demand, unsent.count, unsent.due_ns, at_ns));
+		uint64_t wait_ns = at_ns - wait.due_ns;
+		struct stage_times times = service_split_wait(
+			&wait, service_network_share(&job->service, &wait), wait_ns);
+
+		recorder_add_unsent(&job->recorder, unsent.stream, unsent.count, wait_ns, &times);
 	}
-	demand->held_ns += later_ns;
 }
 
 static size_t oldest_step(const struct job *job)
@@ -177,13 +192,13 @@ void job_turn(struct job *job, uint64_t now_ns)
 			recorder_turn_interval(recorder, offered_by(job, at_ns));
 			continue;
 		}
-		expire_backlog(job, earlier(at_ns, job->deadline_ns), false);
+		expire_backlog(job, ns_min(at_ns, job->deadline_ns), false);
 		recorder_turn_step(recorder, offered_by(job, at_ns), oldest);
 		source->ops->turn(source);
 	}
 }
 
-unsigned job_send(struct job *job, uint64_t now_ns)
+unsigned job_send(struct job *job, uint64_t now_ns, bool is_full)
 {
 	struct flight *flight = &job->flight;
 
@@ -192,17 +207,26 @@ unsigned job_send(struct job *job, uint64_t now_ns)
 
 	unsigned count = flight_send(flight, now_ns);
 
-	for (unsigned i = 0; job->is_paced && i < count; i++) {
-		struct io *io = flight->unsent[i];
-
-		/* Such as a trim that fio adds of its own accord. */
-		if (!io->due_ns && io->stream < job->recorder.streams) {
-			io->due_ns = now_ns;
-			io->held_ns = 0;
-		}
-		io->lag_ns = now_ns - io->due_ns - io->held_ns;
-	}
+	/* Such as a trim that fio adds of its own accord. */
+	for (unsigned i = 0; job->is_paced && i < count; i++)
+		if (!flight->unsent[i]->wait.due_ns &&
+		    flight->unsent[i]->stream < job->recorder.streams)
+			flight->unsent[i]->wait = (struct wait){.due_ns = now_ns};
+	job->sent_ns = now_ns;
+	job->outstanding_when_sent = flight_outstanding(flight);
+	job_poll(job, now_ns, 0, is_full);
 	return count;
+}
+
+unsigned job_poll(struct job *job, uint64_t now_ns, uint64_t max_wait_ns, bool is_full)
+{
+	struct flight *flight = &job->flight;
+	unsigned done = flight_poll(flight, now_ns, max_wait_ns);
+
+	if (job->is_paced && is_full && !flight->queue.may_have_more)
+		demand_hold(&job->demand, now_ns, !done, flight_outstanding(flight),
+			    job->sent_ns + job->service.usual_ns);
+	return done;
 }
 
 unsigned job_take(struct job *job, uint64_t now_ns, struct io **taken, unsigned most)
@@ -216,23 +240,63 @@ unsigned job_take(struct job *job, uint64_t now_ns, struct io **taken, unsigned 
 	stall_merge(&job->recorder.current->stall,
 		    (struct stall){now_ns - job->progress_ns, now_ns});
 	job->progress_ns = now_ns;
-	demand_release(&job->demand);
+	if (now_ns > job->deadline_ns)
+		job->outcome.late_ios += count;
 	return count;
+}
+
+void job_count(struct job *job, struct io *io, bool has_latency, uint64_t latency_ns)
+{
+	struct sample sample = {.stream = io->stream,
+				.volume = io->request.volume,
+				.path = io->request.path,
+				.step = io->step,
+				.bytes = io->request.length,
+				.latency_ns = latency_ns,
+				.due_ns = has_latency ? latency_ns : 0,
+				.has_failed = io->request.error,
+				.has_latency = has_latency,
+				.is_paced = io->wait.due_ns};
+
+	if (sample.is_paced) {
+		sample.due_ns = ns_max(sample.due_ns, job->progress_ns - io->wait.due_ns);
+		sample.lag_ns = ns_between(io->wait.due_ns + io->wait.held_ns, io->trip.sent_ns);
+	}
+	sample.has_stages = !sample.has_failed && io->stream < job->recorder.streams &&
+			    (sample.is_paced || has_latency);
+	if (sample.has_stages) {
+		io->trip.reaped_ns = job->progress_ns;
+		sample.times = service_split_wait(&io->wait, io->network_share, sample.due_ns);
+		service_split_trip(&job->service, &io->trip, &sample.times);
+	}
+	recorder_add(&job->recorder, &sample);
+	io->wait = (struct wait){0};
 }
 
 /* Returns the time in which I/Os fell due. */
 static uint64_t stop_offering(struct job *job, uint64_t end_ns, bool is_cut)
 {
-	const struct demand *demand = &job->demand;
-	uint64_t last_ns = demand->last_due_ns;
-
-	end_ns = earlier(end_ns, job->deadline_ns);
+	end_ns = ns_min(end_ns, job->deadline_ns);
 	if (is_cut && backlog_at(job, end_ns - LAST_MOMENT_NS) > 0)
 		expire_backlog(job, end_ns, true);
-	if (is_cut && !demand->rest_ns && last_ns < end_ns)
-		last_ns = end_ns;
-	last_ns -= earlier(last_ns, demand->rested_ns);
-	return last_ns > job->start_ns ? last_ns - job->start_ns : 0;
+	return demand_length_ns(&job->demand, job->start_ns, is_cut ? end_ns : 0);
+}
+
+static void note_lengths(struct job *job, uint64_t end_ns, bool is_cut)
+{
+	struct outcome *outcome = &job->outcome;
+	uint64_t load_end_ns = ns_min(end_ns, job->deadline_ns);
+
+	/* Not if it only had to get through its size: then it is done when its last I/O is. */
+	if (end_ns < job->deadline_ns && (is_cut || job->source->is_paced)) {
+		load_end_ns = job->sent_ns;
+		outcome->late_ios = job->outstanding_when_sent;
+	}
+	outcome->seconds[LENGTH_OF_IO] = ns_seconds(end_ns - job->start_ns);
+	outcome->seconds[LENGTH_OF_LOAD] = ns_seconds(ns_between(job->start_ns, load_end_ns));
+	outcome->seconds[LENGTH_OF_OFFER] = ns_seconds(stop_offering(job, end_ns, is_cut));
+	outcome->asked_iops = job->pauses ? 0 : job->source->asked_iops;
+	outcome->period_s = job->source->period_s;
 }
 
 static void finish_recording(struct job *job, uint64_t end_ns, bool is_cut)
@@ -245,15 +309,15 @@ static void finish_recording(struct job *job, uint64_t end_ns, bool is_cut)
 		recorder_forget(&job->recorder);
 	} else {
 		job_follow(job, end_ns);
-		job->outcome.offered_s = ns_seconds(stop_offering(job, end_ns, is_cut));
+		note_lengths(job, end_ns, is_cut);
 	}
 	if (job->start_ns && has_timeline(job)) {
-		steps = earlier(job->source->step + 1, section->timeline.count);
-		played_ns = earlier(end_ns - section->playback.main.start_ns,
-				    section->timeline.length_ns);
+		steps = ns_min(job->source->step + 1, section->timeline.count);
+		played_ns = ns_min(end_ns - section->playback.main.start_ns,
+				   section->timeline.length_ns);
 	}
-	recorder_finish(&job->recorder, job->start_ns ? (double)job->demand.count : 0, end_ns,
-			steps, played_ns);
+	recorder_finish(&job->recorder, job->start_ns ? (double)demand_count(&job->demand) : 0,
+			end_ns, steps, played_ns);
 }
 
 void job_stop(struct job *job, uint64_t end_ns, bool is_cut)

@@ -18,13 +18,25 @@ struct reporting {
 	uint64_t interval_ns; /* 0: none */
 	bool reports_intervals, reports_with_previous;
 	bool has_no_figures;
+	const char *latency_off; /* the option by which fio takes no latencies, or NULL */
 	struct percentiles percentiles;
+};
+
+/* Each from the job's start. */
+enum job_length {
+	LENGTH_BY_FIO,
+	LENGTH_OF_IO,	 /* to its deadline or its last completion, whichever is later */
+	LENGTH_OF_LOAD,	 /* to its deadline, or else to its last send */
+	LENGTH_OF_OFFER, /* in which I/Os fell due */
+	JOB_LENGTHS
 };
 
 struct outcome {
 	bool has_run, is_to_come, was_interrupted;
-	double runtime_s;
-	double offered_s; /* the time in which its I/Os fell due */
+	double seconds[JOB_LENGTHS];
+	uint64_t late_ios;	     /* that finished after its load */
+	double asked_iops, period_s; /* as its source has them */
+	uint64_t ramp_backlog;	     /* I/Os that were waiting for their turn when the ramp ended */
 	char *error;
 	unsigned error_order;
 };
@@ -37,7 +49,11 @@ struct job {
 	uint64_t turn_ns; /* when the step or the interval ends */
 	uint64_t start_ns, deadline_ns; /* of what is measured; 0 until then */
 	uint64_t progress_ns;		/* when an I/O last finished, or left an empty queue */
+	uint64_t sent_ns;		/* when the last I/O left */
+	unsigned outstanding_when_sent;
+	bool has_begun;
 	struct demand demand;
+	struct service service;
 	struct recorder recorder;
 
 	/* Set while planning. */
@@ -45,6 +61,7 @@ struct job {
 	struct section *section;
 	unsigned rank;	    /* in the section, whose jobs are side by side */
 	struct job *leader; /* the first of the jobs that fio runs as one group */
+	bool pauses;	    /* of its own accord, as with thinktime: its queue is not always full */
 	struct reporting reporting;
 	struct group *group; /* in the report */
 	struct membership membership;
@@ -62,14 +79,21 @@ int job_start(struct job *job, struct cause *cause);
 /* `is_cut`: it ends by the clock or by a fault, and not because it has done all its I/Os. */
 void job_stop(struct job *job, uint64_t end_ns, bool is_cut);
 
-/* Before the first I/O, and again when counting starts afresh. `runtime_ns` may be 0: none. */
+/*
+ * Before the first I/O, and again when the ramp ends: counting then starts afresh, but the load
+ * goes on, with its backlog. `runtime_ns` may be 0: none.
+ */
 void job_begin(struct job *job, uint64_t now_ns, bool is_ramp, uint64_t runtime_ns);
 
 /* While fio verifies nothing falls due, until the next job_next(). */
 void job_rest(struct job *job);
 
+/* The job stood still of its own accord. That is in no I/O's wait. */
+void job_pause(struct job *job, uint64_t from_ns, uint64_t to_ns);
+
 /* For the next two. */
 void job_turn(struct job *job, uint64_t now_ns);
+void job_pace(struct job *job, uint64_t now_ns, uint64_t due_ns, struct io *io);
 void job_wake(struct job *job, uint64_t now_ns);
 
 /* Ends the steps and intervals that are over. Before completions are counted, and in any wait. */
@@ -91,19 +115,18 @@ static inline enum source_answer job_next(struct job *job, uint64_t now_ns, stru
 	struct source *source = job->source;
 
 	job_follow(job, now_ns);
-	if (job->demand.rest_ns)
+	if (demand_is_resting(&job->demand))
 		job_wake(job, now_ns);
 	next->due_ns = now_ns;
 
 	enum source_answer answer = source->ops->next(source, now_ns, next);
 
+	if (answer == SOURCE_EARLY)
+		demand_release(&job->demand);
 	if (answer != SOURCE_IO)
 		return answer;
-	if (job->is_paced) {
-		demand_release(&job->demand);
-		io->due_ns = next->due_ns < now_ns ? next->due_ns : now_ns;
-		io->held_ns = demand_take(&job->demand, 1, io->due_ns, now_ns);
-	}
+	if (job->is_paced)
+		job_pace(job, now_ns, next->due_ns, io);
 	io->stream = next->stream;
 	io->step = source->step;
 	io->request.op = requests[next->op];
@@ -114,30 +137,13 @@ static inline enum source_answer job_next(struct job *job, uint64_t now_ns, stru
 	return SOURCE_IO;
 }
 
-/* As flight_send() and flight_take(). */
-unsigned job_send(struct job *job, uint64_t now_ns);
+/* As the flight's. `is_full`: the job has no room for another I/O. */
+unsigned job_send(struct job *job, uint64_t now_ns, bool is_full);
+unsigned job_poll(struct job *job, uint64_t now_ns, uint64_t max_wait_ns, bool is_full);
 unsigned job_take(struct job *job, uint64_t now_ns, struct io **taken, unsigned most);
 
 /* An I/O of the last job_take(), whether it succeeded or not. */
-static inline void job_count(struct job *job, struct io *io, bool has_latency, uint64_t latency_ns)
-{
-	uint64_t due_ns = io->due_ns ? job->progress_ns - io->due_ns : 0;
-
-	recorder_add(
-		&job->recorder,
-		&(struct sample){.stream = io->stream,
-				 .volume = io->request.volume,
-				 .path = io->request.path,
-				 .step = io->step,
-				 .bytes = io->request.length,
-				 .latency_ns = latency_ns,
-				 .due_ns = has_latency && latency_ns > due_ns ? latency_ns : due_ns,
-				 .lag_ns = io->lag_ns,
-				 .has_failed = io->request.error,
-				 .has_latency = has_latency,
-				 .is_paced = io->due_ns});
-	io->due_ns = 0;
-}
+void job_count(struct job *job, struct io *io, bool has_latency, uint64_t latency_ns);
 
 void job_describe_failure(const struct job *job, const struct io *io, struct cause *cause);
 

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "job/paths.h"
 #include "job/replaying.h"
+#include "job/runtime.h"
 #include "job/writer.h"
 #include "record/report.h"
 
@@ -68,6 +69,7 @@ static int add_member(struct group *group, struct job *job)
 		percentiles_add(&group->percentiles, job->reporting.percentiles.values[i]);
 	if (job->reporting.has_no_figures)
 		return 0;
+	group->latency_off = group->latency_off ?: job->reporting.latency_off;
 	if (section->kind == WORKLOAD_TIMELINE && !job->rank) {
 		group->timeline = &section->timeline;
 		group->sections++;
@@ -95,6 +97,7 @@ static int form_group(struct report_group *report_group, double unix_offset_s)
 
 	group->name = report_group->first->name;
 	group->index = report_group - report_groups;
+	group->keeps_queue_full = true;
 	group->percentiles = usual_percentiles;
 	group->coverage.reach = REACH_NONE;
 	group->unix_offset_s = unix_offset_s;
@@ -218,8 +221,10 @@ static int add_job(struct group *group, const struct job *job)
 	group->jobs++;
 	if (job->start_ns && (!group->start_ns || job->start_ns < group->start_ns))
 		group->start_ns = job->start_ns;
-	group->run.seconds = fmax(group->run.seconds, job->outcome.runtime_s);
-	group->run.offered_s = fmax(group->run.offered_s, job->outcome.offered_s);
+	group->asked_ios +=
+		(job->outcome.asked_iops ?: NAN) * job->outcome.seconds[LENGTH_OF_OFFER];
+	group->period_s = fmax(group->period_s, job->outcome.period_s);
+	group->ramp_backlog += job->outcome.ramp_backlog;
 	group->connections += queue->connections;
 	if (queue->volume_count > 1 && (!group->spread || job->flight.spreads_by_load))
 		group->spread = job->flight.spreads_by_load ? "independent" : "even";
@@ -358,6 +363,7 @@ int results_publish(const char *fio)
 	     report_group++) {
 		struct group *group = &report_group->group;
 
+		runtime_settle(group, report_group->first, report_group->end);
 		add_outcome(group, report_group);
 		if (group->steps && has_ended(report_group))
 			series_end(&group->steps->series);

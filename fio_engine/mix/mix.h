@@ -15,7 +15,6 @@ struct mix {
 	struct stream *streams;
 	struct fitted fitted;
 	struct ratios ratios;
-	struct cause warning; /* for the caller to print, unless it is empty */
 };
 
 /*

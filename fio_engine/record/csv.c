@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/initiator.h"
 #include "record/report.h"
 
 /* A run's outcome is not known while its steps are written: a spool has this in its place. */
@@ -108,7 +109,7 @@ static void add_load(FILE *file, const struct group *group, const struct row *ro
 	add_number(file, span_offered_iops(group, row->span));
 	fprintf(file, ",%" PRIu64, row->tally->unsent);
 	add_number(file, percentile_us(&row->span->counters->lag, 99));
-	add_number(file, counters_initiator_limited(row->span->counters, row->tally));
+	add_number(file, initiator_limits_span(group, row->span));
 }
 
 static void write_row(const struct sheet *sheet, struct row row)

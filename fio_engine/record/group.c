@@ -103,8 +103,10 @@ static void add_step(struct group *group, const struct span *step)
 	const double *shares = timeline_shares(group->timeline, step->index);
 
 	/* Steps run at different speeds, so a timeline's shares follow from the I/Os of each. */
-	for (unsigned i = 0; i < group->stream_count; i++)
+	for (unsigned i = 0; i < group->stream_count; i++) {
 		group->streams[i].asked_ios += shares[i] * (double)step->total.ios;
+		group->ios_with_shares += shares[i] * (double)step->total.ios;
+	}
 	group->steps_behind += step_figures(group, step).behind;
 }
 
@@ -141,8 +143,10 @@ double span_asked_share(const struct group *group, const struct span *span, unsi
 		return timeline_shares(group->timeline, span->index)[stream];
 	if (span != &group->run || isnan(result->asked_ios))
 		return NAN;
-	return span->total.ios ? result->asked_ios / (double)span->total.ios
-			       : result->stream->share;
+
+	double ios = group->steps ? group->ios_with_shares : (double)span->total.ios;
+
+	return ios ? result->asked_ios / ios : result->stream->share;
 }
 
 double span_offered_iops(const struct group *group, const struct span *span)

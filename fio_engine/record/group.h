@@ -71,11 +71,17 @@ struct group {
 	const struct timeline *timeline;
 	unsigned sections; /* that play it */
 	bool is_paced;
+	bool keeps_queue_full;	 /* none of its jobs pauses of its own accord */
+	const char *latency_off; /* the option by which a job takes no latencies, or NULL */
 	struct span_writer *steps, *intervals;
 	double unix_offset_s; /* from clock_ns() to the wall clock */
 
 	uint64_t start_ns;
 	struct span run;
+	double elapsed_s;
+	double asked_ios; /* NAN unless every job has a rate */
+	double period_s;  /* of its bursts; or 0 */
+	uint64_t ramp_backlog;
 	unsigned jobs, asked_qd, wire_qd, connections;
 	const char *error; /* the first fault that ended a job, or NULL */
 	bool interrupted, drops_reads;
@@ -91,6 +97,7 @@ struct group {
 	struct path_results paths;
 	unsigned volume_count, outage_count;
 	size_t steps_behind;
+	double ios_with_shares; /* an idle step has none, but may work off a backlog */
 };
 
 struct step_figures {

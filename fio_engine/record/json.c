@@ -4,7 +4,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "record/initiator.h"
 #include "record/report.h"
+
+#define PERCENTILE_KEY "p%.9g"
 
 typedef struct spdk_json_write_ctx writer;
 
@@ -123,7 +126,7 @@ static void write_latency(writer *json, const char *name, const struct group *gr
 		double percent = group->percentiles.values[i];
 		char key[32];
 
-		snprintf(key, sizeof(key), "p%.9g", percent);
+		snprintf(key, sizeof(key), PERCENTILE_KEY, percent);
 		write_number(json, key, percentile_us(histogram, percent));
 	}
 	spdk_json_write_object_end(json);
@@ -150,6 +153,17 @@ static void write_figures(writer *json, const struct group *group, const struct 
 		write_histogram(json, "due_histogram", &tally->due);
 }
 
+/* A part that stands out has more of the slowest I/Os than its share. */
+static void write_slow_ios(writer *json, const struct group *group, const struct tally *tally)
+{
+	double tail_ns;
+	bool has_tail = histogram_percentile(&group->run.total.latency, TAIL_PERCENT, &tail_ns);
+
+	write_digits(json, "slow_ios", 20,
+		     has_tail ? (double)histogram_count_above(&tally->latency, (uint64_t)tail_ns)
+			      : NAN);
+}
+
 static void write_stream(writer *json, const struct group *group, const struct span *span,
 			 unsigned index, unsigned details)
 {
@@ -166,6 +180,54 @@ static void write_stream(writer *json, const struct group *group, const struct s
 		write_number(json, "share", tally_share(tally, &span->total));
 	}
 	write_figures(json, group, tally, span->seconds, details & WITH_STREAM_HISTOGRAMS);
+	if (span == &group->run)
+		write_slow_ios(json, group, tally);
+	spdk_json_write_object_end(json);
+}
+
+static void write_initiator(writer *json, const struct group *group, const struct span *span)
+{
+	spdk_json_write_name(json, "initiator_limited");
+	if (group->is_paced || !group->latency_off)
+		spdk_json_write_bool(json, initiator_limits_span(group, span));
+	else
+		spdk_json_write_null(json);
+	spdk_json_write_named_array_begin(json, "initiator_limits");
+	if (initiator_limits_iops(group, span))
+		spdk_json_write_string(json, "iops");
+	if (initiator_limits_mean(group, span))
+		spdk_json_write_string(json, "mean");
+	for (unsigned i = 0; i < group->percentiles.count; i++)
+		if (initiator_limits_percentile(group, span, group->percentiles.values[i]))
+			spdk_json_write_string_fmt(json, PERCENTILE_KEY,
+						   group->percentiles.values[i]);
+	if (initiator_limits_percentile(group, span, 100))
+		spdk_json_write_string(json, "max");
+	spdk_json_write_array_end(json);
+}
+
+static void write_stages(writer *json, const struct stages *stages)
+{
+	struct stage_sums all = stages_between(stages, 0, 100);
+	struct stage_sums tail = stages_between(stages, TAIL_PERCENT, 100);
+
+	if (!all.count) {
+		spdk_json_write_named_null(json, "stages");
+		spdk_json_write_named_null(json, "backlog_us");
+		return;
+	}
+	spdk_json_write_named_array_begin(json, "stages");
+	for (unsigned stage = 0; stage < STAGES; stage++) {
+		spdk_json_write_object_begin(json);
+		write_text(json, "stage", stage_names[stage]);
+		write_number(json, "mean_us", all.ns[stage] / all.count / MICROSECOND);
+		write_number(json, "tail_us", tail.ns[stage] / tail.count / MICROSECOND);
+		spdk_json_write_object_end(json);
+	}
+	spdk_json_write_array_end(json);
+	spdk_json_write_named_object_begin(json, "backlog_us");
+	write_number(json, "mean", all.backlog_ns / all.count / MICROSECOND);
+	write_number(json, "tail", tail.backlog_ns / tail.count / MICROSECOND);
 	spdk_json_write_object_end(json);
 }
 
@@ -175,12 +237,8 @@ static void write_span(writer *json, const struct group *group, const struct spa
 	write_number(json, "offered_iops", span_offered_iops(group, span));
 	write_digits(json, "unsent", 20, group->is_paced ? (double)span->total.unsent : NAN);
 	write_latency(json, "send_lag_us", group, group->is_paced ? &span->counters->lag : NULL);
-	spdk_json_write_name(json, "initiator_limited");
-	if (group->is_paced)
-		spdk_json_write_bool(json,
-				     counters_initiator_limited(span->counters, &span->total));
-	else
-		spdk_json_write_null(json);
+	write_initiator(json, group, span);
+	write_stages(json, &span->counters->stages);
 	spdk_json_write_named_array_begin(json, "streams");
 	for (unsigned i = 0; i < group->stream_count; i++)
 		if (span_shows(group, span, i))
@@ -260,6 +318,7 @@ static void write_paths(writer *json, const struct group *group, const char *tar
 		write_text(json, "ana_state", path->ana_state);
 		spdk_json_write_named_bool(json, "connected", path->is_connected);
 		write_figures(json, group, path->tally, group->run.seconds, false);
+		write_slow_ios(json, group, path->tally);
 		spdk_json_write_object_end(json);
 	}
 	spdk_json_write_array_end(json);
@@ -296,6 +355,7 @@ static void write_volumes(writer *json, const struct group *group)
 		spdk_json_write_named_uint32(json, "block_size", volume->block_size);
 		spdk_json_write_named_uint64(json, "capacity", volume->capacity);
 		write_figures(json, group, volume->tally, group->run.seconds, false);
+		write_slow_ios(json, group, volume->tally);
 		write_paths(json, group, volume->name);
 		spdk_json_write_object_end(json);
 	}
@@ -395,6 +455,11 @@ static int write_group(const struct group *group, FILE *file)
 	spdk_json_write_named_uint32(json, "group_index", group->index);
 	write_wall_time(json, group, 0);
 	write_number(json, "runtime_s", group->run.seconds);
+	write_number(json, "elapsed_s", group->elapsed_s);
+	write_number(json, "asked_iops", group->asked_ios / group->run.offered_s);
+	write_number(json, "period_s", group->period_s ?: NAN);
+	spdk_json_write_named_uint64(json, "ramp_backlog", group->ramp_backlog);
+	write_text(json, "latency_off", group->latency_off);
 	spdk_json_write_named_uint64(json, "errors", group_errors(group));
 	write_text(json, "error", group->error);
 	spdk_json_write_named_bool(json, "interrupted", group->interrupted);

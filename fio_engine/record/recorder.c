@@ -77,7 +77,7 @@ void recorder_begin(struct recorder *recorder, uint64_t now_ns)
 		intervals->start_ns + (recorder->interval + 1) * intervals->interval_ns;
 }
 
-static inline void add_to(struct tally *tally, struct histogram *lag, const struct sample *sample)
+static inline void add_to(struct tally *tally, const struct sample *sample)
 {
 	if (sample->has_failed) {
 		tally->errors++;
@@ -87,11 +87,17 @@ static inline void add_to(struct tally *tally, struct histogram *lag, const stru
 	tally->bytes += sample->bytes;
 	if (sample->has_latency)
 		histogram_add(&tally->latency, sample->latency_ns);
-	if (sample->is_paced) {
+	if (sample->is_paced)
 		histogram_add(&tally->due, sample->due_ns);
-		if (lag)
-			histogram_add(lag, sample->lag_ns);
-	}
+}
+
+static inline void add_to_span(struct counters *counters, const struct sample *sample)
+{
+	add_to(&counters->tallies[sample->stream], sample);
+	if (sample->is_paced && !sample->has_failed)
+		histogram_add(&counters->lag, sample->lag_ns);
+	if (sample->has_stages)
+		stages_add(&counters->stages, &sample->times, sample->due_ns, 1);
 }
 
 static void hand_in(const struct recorder *recorder, struct series *series, size_t slot,
@@ -107,28 +113,26 @@ static void add_to_step(struct recorder *recorder, const struct sample *sample)
 	struct counters *counters = is_late ? recorder->late_counters
 					    : recorder->step_counters[sample->step % OPEN_STEPS];
 
-	add_to(&counters->tallies[sample->stream], &counters->lag, sample);
+	add_to_span(counters, sample);
 	if (is_late)
 		hand_in(recorder, recorder->membership.steps, sample->step, counters);
 }
 
 void recorder_add(struct recorder *recorder, const struct sample *sample)
 {
-	struct counters *counters = recorder->current;
-
-	add_to(&counters->tallies[sample->stream], &counters->lag, sample);
+	add_to_span(recorder->current, sample);
 	if (sample->stream >= recorder->streams)
 		return;
 	if (recorder->volume_tallies)
-		add_to(&recorder->volume_tallies[sample->volume], NULL, sample);
+		add_to(&recorder->volume_tallies[sample->volume], sample);
 	if (recorder->path_tallies)
-		add_to(&recorder->path_tallies[sample->path], NULL, sample);
+		add_to(&recorder->path_tallies[sample->path], sample);
 	if (recorder->membership.steps)
 		add_to_step(recorder, sample);
 }
 
 void recorder_add_unsent(struct recorder *recorder, unsigned stream, uint64_t count,
-			 uint64_t wait_ns, uint64_t lag_ns)
+			 uint64_t wait_ns, const struct stage_times *times)
 {
 	struct counters *counters[] = {recorder->current,
 				       recorder->step_counters[recorder->step % OPEN_STEPS]};
@@ -136,7 +140,8 @@ void recorder_add_unsent(struct recorder *recorder, unsigned stream, uint64_t co
 	for (unsigned i = 0; i < 2 && counters[i]; i++) {
 		counters[i]->tallies[stream].unsent += count;
 		histogram_add_many(&counters[i]->tallies[stream].due, wait_ns, count);
-		histogram_add_many(&counters[i]->lag, lag_ns, count);
+		histogram_add_many(&counters[i]->lag, times->ns[STAGE_INITIATOR], count);
+		stages_add(&counters[i]->stages, times, wait_ns, (double)count);
 	}
 }
 

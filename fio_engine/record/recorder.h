@@ -11,15 +11,17 @@ enum {
 	EXTRA_TALLIES
 };
 
-/* Results gather in a bank, away from the shared series, for this step and the one before. */
+/* Results gather away from the shared series, for this step and the one before. */
 #define OPEN_STEPS 2
 
 /* A finished I/O. */
 struct sample {
 	unsigned stream, volume, path;
 	size_t step; /* that issued it */
-	uint64_t bytes, latency_ns, due_ns, lag_ns;
-	bool has_failed, has_latency, is_paced;
+	uint64_t bytes, latency_ns, lag_ns;
+	uint64_t due_ns;	  /* from when it was due; if it is not paced, `latency_ns` */
+	struct stage_times times; /* of that */
+	bool has_failed, has_latency, is_paced, has_stages;
 };
 
 /* A job's place in its group. */
@@ -72,9 +74,9 @@ static inline void recorder_prefetch(const struct recorder *recorder, unsigned s
 	__builtin_prefetch(&tally->latency.bins[histogram_bin(latency_ns)], 1);
 }
 
-/* I/Os that were never sent, with the wait that they had and the initiator's part of it. */
+/* I/Os that were never sent, with the wait that they had and its stages. */
 void recorder_add_unsent(struct recorder *recorder, unsigned stream, uint64_t count,
-			 uint64_t wait_ns, uint64_t lag_ns);
+			 uint64_t wait_ns, const struct stage_times *times);
 
 /*
  * For the next three, `offered` counts the I/Os that have fallen due since the beginning. They

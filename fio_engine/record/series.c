@@ -15,6 +15,7 @@ struct cell {
 	struct sparse_histogram latency, due;
 	double offered;
 	struct stall stall;
+	struct packed_stages stages;
 };
 
 int series_init(struct series *series, unsigned members, uint64_t interval_ns, sem_t *wakeup)
@@ -37,6 +38,7 @@ static void free_cells(struct cell *cell)
 
 		free(cell->latency.entries);
 		free(cell->due.entries);
+		free(cell->stages.bins);
 		free(cell);
 		cell = next;
 	}
@@ -109,6 +111,7 @@ void series_add(struct series *series, size_t slot, const struct counters *count
 			     NULL, &counters->lag);
 	struct cell *last = list;
 
+	fits = fits && stages_pack(&last->stages, &counters->stages);
 	for (unsigned i = 0; i < count && fits; i++) {
 		const struct tally *tally = &counters->tallies[i];
 
@@ -187,6 +190,7 @@ static void expand(struct counters *counters, const struct cell *cell)
 		counters->offered += cell->offered;
 		stall_merge(&counters->stall, cell->stall);
 		sparse_histogram_expand(&counters->lag, &cell->due);
+		stages_merge_packed(&counters->stages, &cell->stages);
 		return;
 	}
 

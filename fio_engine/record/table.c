@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "record/initiator.h"
 #include "record/report.h"
 
 #define MEGABYTE 1e6
@@ -91,20 +92,39 @@ static void put_load(FILE *file, const struct group *group)
 	if (run->total.unsent)
 		fprintf(file, "; %" PRIu64 " I/Os were never sent", run->total.unsent);
 	fputc('\n', file);
-	if (counters_initiator_limited(run->counters, &run->total))
-		fprintf(file,
-			"  the initiator limited this run: it was up to %.1f ms late with I/Os "
-			"that had "
-			"room, so these waits are not the target's; give each job a free core, or "
-			"add "
-			"jobs\n",
-			max_us(&run->counters->lag) / 1000);
+}
+
+static void put_stages(FILE *file, const char *whose, const struct stage_sums *sums)
+{
+	fprintf(file, "  %s:", whose);
+	for (unsigned stage = 0; stage < STAGES; stage++)
+		fprintf(file, "%s %s %.1f", stage ? "," : "", stage_names[stage],
+			sums->ns[stage] / sums->count / MICROSECOND);
+	fputc('\n', file);
+}
+
+static void put_time(FILE *file, const struct group *group)
+{
+	const struct stages *stages = &group->run.counters->stages;
+	struct stage_sums all = stages_between(stages, 0, 100);
+	struct stage_sums tail = stages_between(stages, TAIL_PERCENT, 100);
+
+	if (group->latency_off)
+		fprintf(file, "  latency: fio takes none under %s\n", group->latency_off);
+	if (!all.count)
+		return;
+	put_stages(file, "time of the mean I/O", &all);
+	put_stages(file, "time of the slowest 1%", &tail);
+	if (initiator_limits_span(group, &group->run))
+		fputs("  the initiator limited this run: it was late to send or to reap, so these "
+		      "figures are not the target's; give each job a free core, or add jobs\n",
+		      file);
 }
 
 static void put_timeline(FILE *file, const struct group *group)
 {
 	const struct series *steps = &group->steps->series;
-	double lag = group->run.seconds - ns_seconds(group->timeline->length_ns);
+	double lag = group->elapsed_s - ns_seconds(group->timeline->length_ns);
 
 	fprintf(file, "  timeline: %zu of %zu steps", steps->taken, group->timeline->count);
 	if (group->steps_behind)
@@ -138,6 +158,7 @@ static void put_messages(FILE *file, const struct group *group)
 
 	if (group->is_paced)
 		put_load(file, group);
+	put_time(file, group);
 	if (group->steps)
 		put_timeline(file, group);
 	if (stall_ns >= NOTABLE_STALL_NS)

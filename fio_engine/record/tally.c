@@ -5,9 +5,6 @@
 
 #include "base/clock.h"
 
-/* A thread that wakes on a quiet host may be this late. */
-#define HARMLESS_LAG_US 500
-
 void tally_merge(struct tally *into, const struct tally *from)
 {
 	into->ios += from->ios;
@@ -42,6 +39,7 @@ void counters_reset(struct counters *counters)
 	counters->offered = 0;
 	counters->stall = (struct stall){0};
 	histogram_reset(&counters->lag);
+	stages_reset(&counters->stages);
 	for (unsigned i = 0; i < counters->count; i++)
 		tally_reset(&counters->tallies[i]);
 }
@@ -52,6 +50,7 @@ void counters_merge(struct counters *into, const struct counters *from, unsigned
 	into->offered += from->offered;
 	stall_merge(&into->stall, from->stall);
 	histogram_merge(&into->lag, &from->lag);
+	stages_merge(&into->stages, &from->stages);
 	for (unsigned i = 0; i < count; i++)
 		if (!tally_is_empty(&from->tallies[i]))
 			tally_merge(&into->tallies[places ? places[i] : i], &from->tallies[i]);
@@ -62,20 +61,6 @@ void counters_sum(const struct counters *counters, struct tally *total)
 	tally_reset(total);
 	for (unsigned i = 0; i < counters->count; i++)
 		tally_merge(total, &counters->tallies[i]);
-}
-
-static double tail_us(const struct histogram *histogram)
-{
-	double p99 = percentile_us(histogram, 99);
-
-	return isnan(p99) ? max_us(histogram) : p99;
-}
-
-bool counters_initiator_limited(const struct counters *counters, const struct tally *total)
-{
-	double lag_us = tail_us(&counters->lag);
-
-	return lag_us > HARMLESS_LAG_US && lag_us >= tail_us(&total->due) / 2;
 }
 
 double per_second(double count, double seconds)

@@ -2,7 +2,7 @@
 #ifndef RECORD_TALLY_H
 #define RECORD_TALLY_H
 
-#include "base/histogram.h"
+#include "record/stages.h"
 
 struct tally {
 	uint64_t ios, bytes; /* that succeeded */
@@ -21,7 +21,8 @@ struct counters {
 	unsigned count;
 	double offered;
 	struct stall stall;
-	struct histogram lag; /* the part of each wait in `due` that was the initiator's */
+	struct histogram lag; /* the part of each wait before sending that was the initiator's */
+	struct stages stages; /* of `due` in a paced group, else of `latency` */
 	struct tally tallies[];
 };
 
@@ -43,9 +44,6 @@ void counters_merge(struct counters *into, const struct counters *from, unsigned
 
 /* Sets `total` to the sum of the tallies. */
 void counters_sum(const struct counters *counters, struct tally *total);
-
-/* Whether the initiator's lateness makes up much of the tail of the waits. */
-bool counters_initiator_limited(const struct counters *counters, const struct tally *total);
 
 static inline void stall_merge(struct stall *into, struct stall from)
 {

@@ -137,14 +137,20 @@ void arrival_start(struct arrival *arrival, uint64_t start_ns, double rate, doub
 	arrival->own_head_ns = time_after(step, step + 1, 0, first);
 	arrival_join(arrival, start_ns, step, 1, &arrival->own_head_ns);
 	if (arrival->form.period_ns) {
+		const struct arrival_form *form = &arrival->form;
 		uint64_t unset = 0;
 
-		atomic_compare_exchange_strong(arrival->form.origin_ns, &unset, start_ns);
-		arrival->start_ns = *arrival->form.origin_ns;
+		atomic_compare_exchange_strong(form->origin_ns, &unset, start_ns);
 
-		double passed = start_ns > arrival->start_ns
-					? head_time(arrival, start_ns) * units_a_ns(step)
-					: 0;
+		uint64_t lead_ns =
+			(uint64_t)(ceil(form->ramp_ns / form->period_ns) * form->period_ns -
+				   form->ramp_ns);
+
+		/* This may wrap around, soon after booting. Only differences are taken from it. */
+		arrival->start_ns = *form->origin_ns - lead_ns;
+
+		double passed =
+			head_time(arrival, ns_max(start_ns, *form->origin_ns)) * units_a_ns(step);
 
 		arrival->own_head_ns = time_after(step, step + 1, 0, ceil(passed - first) + first);
 	}

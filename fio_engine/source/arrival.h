@@ -19,9 +19,10 @@ struct arrival_form {
 	} kind;
 	uint64_t seed; /* the same for all of a section's jobs */
 
-	/* For bursts. With one rate for ever, periods count from the first job's start. */
+	/* For bursts. With one rate for ever, a period begins as the first job's ramp ends. */
 	const struct bursts *bursts;
-	double period_ns;	     /* 0: each step is one */
+	double period_ns; /* 0: each step is one */
+	double ramp_ns;
 	_Atomic uint64_t *origin_ns; /* the section's; 0 at first */
 };
 

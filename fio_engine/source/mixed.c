@@ -72,8 +72,7 @@ int mix_source_new(struct source **source, const struct source_plan *plan, struc
 		return cause_set(cause, -ENOMEM, "out of memory");
 	*source = &mixed->source;
 	pace_init(&mixed->pace, plan, true);
-	mixed->source =
-		(struct source){.ops = &ops, .is_paced = mixed->pace.is_on, .step_end_ns = NEVER};
+	mixed->source = pace_source(&mixed->pace, &ops);
 
 	int error = draw_init(&mixed->draw, plan, cause);
 

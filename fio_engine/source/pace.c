@@ -53,6 +53,31 @@ void pace_init(struct pace *pace, const struct source_plan *plan, bool keeps_ord
 	pace->takes_turns = plan->jobs > 1 && plan->arrival.kind == ARRIVAL_EVEN;
 }
 
+static double asked_iops(const struct pace *pace)
+{
+	const struct limiter *limiter;
+	double iops = 0;
+
+	if (!pace->is_on || pace->whole_iops)
+		return pace->whole_iops;
+	for_each_limiter(limiter, pace)
+	{
+		if (limiter->is_by_bytes)
+			return 0;
+		iops += limiter->rate;
+	}
+	return iops;
+}
+
+struct source pace_source(const struct pace *pace, const struct source_ops *ops)
+{
+	return (struct source){.ops = ops,
+			       .is_paced = pace->is_on,
+			       .step_end_ns = NEVER,
+			       .asked_iops = asked_iops(pace),
+			       .period_s = pace->whole.form.period_ns / SECOND};
+}
+
 void pace_begin(struct pace *pace, uint64_t now_ns)
 {
 	double first = pace->takes_turns ? pace->phase - ns_seconds(now_ns) * pace->iops : 0.5;

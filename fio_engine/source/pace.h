@@ -31,6 +31,10 @@ struct pace {
 
 /* On a zeroed pace, which must not be moved afterwards. */
 void pace_init(struct pace *pace, const struct source_plan *plan, bool keeps_order);
+
+/* What a source with this pace starts with. */
+struct source pace_source(const struct pace *pace, const struct source_ops *ops);
+
 void pace_begin(struct pace *pace, uint64_t now_ns);
 
 /* Whether such an I/O may go now. `due_ns` is when it fell due, or will. */

@@ -79,7 +79,6 @@ int plain_source_new(struct source **source, const struct source_plan *plan, str
 	plain->mix = plan->mix;
 	rng_seed(&plain->rng, plan->seed);
 	pace_init(&plain->pace, plan, false);
-	plain->source =
-		(struct source){.ops = &ops, .is_paced = plain->pace.is_on, .step_end_ns = NEVER};
+	plain->source = pace_source(&plain->pace, &ops);
 	return 0;
 }

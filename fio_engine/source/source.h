@@ -45,11 +45,13 @@ struct source {
 	bool needs_time; /* though it is not paced; else next() may be handed 0 */
 	size_t step;	 /* of a timeline */
 	uint64_t step_end_ns;
+	double asked_iops; /* its mean rate; 0 if that is not known beforehand */
+	double period_s;   /* of its bursts; or 0 */
 	const char *fault; /* why it ended before its time, or NULL */
 };
 
 struct source_ops {
-	/* Sets its clock to 0. Again after a ramp, whose backlog is forgotten. */
+	/* Sets its clock to 0. Again after a verify phase, and after a timeline's ramp. */
 	void (*begin)(struct source *source, uint64_t now_ns, bool is_ramp);
 
 	/* The next I/O if one is due at `now_ns`, which is before `step_end_ns`. */

@@ -111,6 +111,7 @@ def test_a_timelines_backlog_lapses_unless_it_is_a_demand(fio, target):
     demanded = fio.run(nvmf_target=uri, stream_timeline="t.csv", stream_arrival="even").group
     assert (demanded["total"]["ios"], demanded["unsent"]) == (10, 0)
     assert [step["offered_iops"] for step in demanded["steps"]] == [200, 0]
+    assert demanded["streams"][0]["asked_share"] == 1
 
 
 def test_a_job_with_a_size_leaves_nothing_unsent(fio):

@@ -94,7 +94,7 @@ TEST(the_waits_of_a_long_backlog_do_not_overflow)
 	struct recorder recorder;
 
 	assert_int_equal(recorder_init(&recorder, 1, 1, (struct membership){0}), 0);
-	recorder_add_unsent(&recorder, 0, 1000000000, 3600 * SECOND, 0);
+	recorder_add_unsent(&recorder, 0, 1000000000, 3600 * SECOND, &(struct stage_times){0});
 	assert_near(mean_us(&recorder.whole->tallies[0].due), 3600e6, 1);
 	recorder_free(&recorder);
 }
