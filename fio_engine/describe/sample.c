@@ -58,12 +58,27 @@ int sample_addresses(const struct timeline *timeline, double ios, double part, s
 	return 0;
 }
 
-void sample_bursts(const struct bursts *bursts, double windows, double per_period)
+static void sample_period(const struct bursts *bursts, uint64_t period, double ios, double cells)
 {
-	for (uint64_t window = 1; window <= (uint64_t)windows; window++) {
-		double period, time = modf((double)window / per_period, &period);
-		double due = period + bursts_ios(bursts, (uint64_t)period, time);
+	for (double cell = 0, due = 0; due < ios && cell < cells;) {
+		double next = floor(cells * bursts_time(bursts, period, (due + 0.5) / ios));
 
-		fwrite(&due, sizeof(due), 1, stdout);
+		cell = fmax(cell + 1, fmin(next, cells));
+
+		double by_now = floor(ios * bursts_ios(bursts, period, cell / cells) + 0.5);
+
+		if (by_now > due)
+			fwrite((double[]){(double)period, cell, by_now - due}, sizeof(double), 3,
+			       stdout);
+		due = by_now;
 	}
+}
+
+void sample_bursts(const struct bursts *bursts, double periods, double cells)
+{
+	double ios;
+
+	for (uint64_t period = 0; period < (uint64_t)periods; period++)
+		if (fread(&ios, sizeof(ios), 1, stdin))
+			sample_period(bursts, period, ios, cells);
 }

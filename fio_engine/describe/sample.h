@@ -11,7 +11,11 @@
  */
 int sample_addresses(const struct timeline *timeline, double ios, double part, struct cause *cause);
 
-/* Prints, as a double for each of `windows` ends, the periods' worth of I/Os due by then. */
-void sample_bursts(const struct bursts *bursts, double windows, double per_period);
+/*
+ * Reads the number of I/Os of each period from standard input, and cuts each period into `cells`.
+ * For each cell in which I/Os fall due, it prints the period, the cell and their number. All are
+ * doubles.
+ */
+void sample_bursts(const struct bursts *bursts, double periods, double cells);
 
 #endif

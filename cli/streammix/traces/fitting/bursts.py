@@ -105,17 +105,22 @@ def _setting(splits: Floats, periods: _Periods) -> str:
 
 def _played(setting: str, periods: _Periods, windows: Floats) -> Floats:
     """Variances over squared means, of windows at every place in a period."""
-    parts = engine.due_parts(setting, len(periods.ios), periods.cells)
-    ios = np.round(periods.ios)[:, None]
-    due = np.floor(parts * ios + 0.5)
-    around = np.hstack([due, due[:, : int(windows[-1])] + ios])
-
-    def within(window: int) -> float:
-        counts = around[:, window : window + periods.cells] - due
-        mean = periods.mean_ios * window / periods.cells
-        return float(counts.var(axis=1) @ periods.weights / mean**2)
-
-    return periods.between + np.array([within(int(window)) for window in windows])
+    ios, longest = np.round(periods.ios), int(windows[-1])
+    squares = np.zeros((len(ios), len(windows)))
+    for period, rows in enumerate(engine.due_by_period(setting, ios, periods.cells)):
+        if not len(rows):
+            continue
+        # Windows that are empty add nothing, so no pause need be longer than the longest.
+        pauses = np.diff(rows[:, 0], append=rows[0, 0] + periods.cells).clip(max=longest)
+        due = np.cumsum(rows[:, 1]).repeat(pauses.astype(np.int64))
+        around = np.append(due, due[:longest] + due[-1])
+        for place, window in enumerate(windows.astype(int)):
+            counts = around[window : window + len(due)] - due
+            squares[period, place] = np.einsum("i,i", counts, counts)
+    parts = windows / periods.cells
+    variances = np.maximum(squares / periods.cells - np.outer(ios, parts) ** 2, 0)
+    within: Floats = periods.weights @ variances / (periods.mean_ios * parts) ** 2
+    return periods.between + within
 
 
 def _fit(arrivals: Arrivals, periods: _Periods, lasting: int = 1) -> Bursts:

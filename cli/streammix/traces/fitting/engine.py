@@ -13,8 +13,10 @@ from streammix.traces.events import Floats
 from streammix.traces.workload import Stream
 
 
-def _sample(*arguments: object) -> bytes:
-    done = subprocess.run([native.describe(), *map(str, arguments)], capture_output=True)
+def _sample(*arguments: object, given: bytes = b"") -> bytes:
+    done = subprocess.run(
+        [native.describe(), *map(str, arguments)], input=given, capture_output=True
+    )
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip()
         raise RunFailed(f"the engine cannot play the fitted workload: {cause}")
@@ -34,8 +36,8 @@ def reuse_of(draft: Path, streams: Sequence[Stream], ios: int, part: float) -> r
     return found
 
 
-def due_parts(setting: str, periods: int, cells: int) -> Floats:
-    """By period and cell: the part of the period's I/Os that are due by the cell's end."""
-    data = _sample("--mix", f"flush:1,{setting}", "--bursts", periods * cells, cells)
-    due: Floats = np.frombuffer(data).reshape(periods, cells) - np.arange(periods)[:, None]
-    return due
+def due_by_period(setting: str, ios: Floats, cells: int) -> list[Floats]:
+    """For periods of so many I/Os: each cell in which some fall due, and their number."""
+    data = _sample("--mix", f"flush:1,{setting}", "--bursts", len(ios), cells, given=ios.tobytes())
+    rows = np.frombuffer(data).reshape(-1, 3)
+    return np.split(rows[:, 1:], np.searchsorted(rows[:, 0], np.arange(1, len(ios))))
