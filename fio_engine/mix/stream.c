@@ -22,8 +22,8 @@ bool stream_read_size(uint64_t *bytes, bool *whole, const char *text, struct siz
 	return size_parse(text, units.kb_base, bytes, whole);
 }
 
-int stream_parse_size(uint64_t *bytes, const char *what, const char *text, struct size_units units,
-		      struct cause *cause)
+int stream_parse_size(uint64_t *bytes, uint64_t most, const char *what, const char *text,
+		      struct size_units units, struct cause *cause)
 {
 	bool whole;
 
@@ -35,8 +35,8 @@ int stream_parse_size(uint64_t *bytes, const char *what, const char *text, struc
 		return cause_set(cause, -EINVAL,
 				 "%s %s is not a whole number of bytes; use a multiple of 512",
 				 what, excerpt(text).text);
-	if (!*bytes || *bytes > STREAM_MAX_SIZE)
+	if (!*bytes || *bytes > most)
 		return cause_set(cause, -EINVAL, "%s %s must be above 0 and at most %s", what,
-				 excerpt(text).text, size_format(STREAM_MAX_SIZE).text);
+				 excerpt(text).text, size_format(most).text);
 	return 0;
 }

@@ -7,9 +7,10 @@
 
 #include "base/cause.h"
 
-#define STREAM_MAX_SIZE (UINT64_C(1) << 30) /* of an I/O, and of align= */
-#define STREAM_MAX_NAME 64		    /* bytes that name= may have */
-#define STREAM_MAX_REUSES 32		    /* distances, in a whole mix too */
+#define STREAM_MAX_SIZE (UINT64_C(1) << 30)    /* of an I/O, and of align= */
+#define STREAM_MAX_TRIM (UINT64_C(4095) << 20) /* which needs no buffer; fstrim sends such */
+#define STREAM_MAX_NAME 64		       /* bytes that name= may have */
+#define STREAM_MAX_REUSES 32		       /* distances, in a whole mix too */
 #define STREAM_NAME_SIZE (STREAM_MAX_NAME + 8)
 
 enum stream_op {
@@ -84,8 +85,8 @@ struct size_units {
 bool stream_read_size(uint64_t *bytes, bool *whole, const char *text, struct size_units units);
 
 /* The size of an I/O or an alignment, called `what` in the message. */
-int stream_parse_size(uint64_t *bytes, const char *what, const char *text, struct size_units units,
-		      struct cause *cause);
+int stream_parse_size(uint64_t *bytes, uint64_t most, const char *what, const char *text,
+		      struct size_units units, struct cause *cause);
 
 /* fio's word: "read", "randwrite"... */
 const char *stream_pattern(const struct stream *stream);

@@ -138,7 +138,7 @@ static void format_range(const struct stream *stream, struct value_text *value)
 static int parse_align(struct stream *stream, char *value, struct size_units units,
 		       struct cause *cause)
 {
-	return stream_parse_size(&stream->align, "align", value, units, cause);
+	return stream_parse_size(&stream->align, STREAM_MAX_SIZE, "align", value, units, cause);
 }
 
 static void format_align(const struct stream *stream, struct value_text *value)

@@ -73,6 +73,14 @@ static char *next_word(char **rest)
 	return word;
 }
 
+static int parse_size(struct stream *stream, const char *text, struct size_units units,
+		      struct cause *cause)
+{
+	uint64_t most = stream->op == STREAM_TRIM ? STREAM_MAX_TRIM : STREAM_MAX_SIZE;
+
+	return stream_parse_size(&stream->size, most, "size", text, units, cause);
+}
+
 /* What follows RND or SEQ. */
 static int parse_snia(struct stream *stream, char *rest, bool weighted, struct size_units units,
 		      struct cause *cause)
@@ -84,10 +92,10 @@ static int parse_snia(struct stream *stream, char *rest, bool weighted, struct s
 	if (!op)
 		return malformed(weighted, cause);
 
-	int error = stream_parse_size(&stream->size, "size", size, units, cause);
+	int error = parse_snia_op(stream, op, cause);
 
 	if (!error)
-		error = parse_snia_op(stream, op, cause);
+		error = parse_size(stream, size, units, cause);
 	if (!error && weighted)
 		error = parse_weight(stream, next_word(&rest), cause);
 	if (error || !rest)
@@ -105,10 +113,10 @@ static int parse_fields(struct stream *stream, char *rest, bool weighted, struct
 	if (!pattern)
 		return malformed(weighted, cause);
 
-	int error = stream_parse_size(&stream->size, "size", size, units, cause);
+	int error = parse_pattern(stream, pattern, cause);
 
 	if (!error)
-		error = parse_pattern(stream, pattern, cause);
+		error = parse_size(stream, size, units, cause);
 	if (!error && weighted)
 		error = parse_weight(stream, text_next_field(&rest, ":"), cause);
 	return error ? error : stream_parse_keys(stream, rest, ":", units, cause);

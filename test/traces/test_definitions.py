@@ -1,5 +1,7 @@
 """Iometer's and Vdbench's files. The expected shares are worked out by hand."""
 
+from pathlib import Path
+
 import pytest
 
 from streammix import mixes
@@ -161,3 +163,24 @@ def test_what_a_hundred_disks_have_is_said_once(importer):
     assert importer(disks + "wd=w,sd=*\nrd=r,wd=w\n")["warnings"] == [
         "trace:1: openflags=o_direct has no equivalent in a mix (and 99 more like it)"
     ]
+
+
+@pytest.mark.parametrize(
+    ("general", "own", "settings", "warnings"),
+    [
+        ("compratio=2\ndedupratio=4\ndedupunit=4k", "", "compress=2 dedupe=4 dedupe_unit=4k", 0),
+        ("dedupratio=2.5,compratio=1", "", "dedupe=2.5 dedupe_unit=128k", 0),
+        ("dedupratio=3,dedupunit=8k", ",dedupratio=2", "dedupe=2 dedupe_unit=8k", 1),
+        (
+            "compratio=25,dedupratio=500,dedupunit=1m",
+            "",
+            "compress=20 dedupe=100 dedupe_unit=1m",
+            2,
+        ),
+    ],
+)
+def test_vdbenchs_ratios_become_the_mixs(importer, general, own, settings, warnings):
+    text = f"{general}\nsd=a,lun=x{own}\nsd=b,lun=y\nwd=w,sd=*,rdpct=0\nrd=r,wd=w,iorate=max\n"
+    assert len(importer(text, "--mix", "m.mix")["warnings"]) == warnings
+    assert Path("m.mix").read_text().splitlines()[2:-1] == settings.split()
+    assert mixes.read_mix(Path("m.mix")).streams

@@ -24,12 +24,22 @@ def test_an_input_by_another_name(importer, flag, link):
     assert "that file is an input" in err
 
 
-def test_an_input_that_comes_as_standard_input(importer):
-    command = [sys.executable, "-m", "streammix", "import", "-", "--mix", importer.save(TRACE)]
+def in_a_shell(script):
     env = os.environ | {"PYTHONPATH": str(Path(files.__file__).parents[1])}
-    with open("trace") as trace:
-        done = subprocess.run(command, stdin=trace, env=env, capture_output=True)
+    script = script.replace("streammix", f"'{sys.executable}' -m streammix")
+    return subprocess.run(script, shell=True, env=env, capture_output=True, text=True)
+
+
+def test_an_input_that_comes_as_standard_input(importer):
+    importer.save(TRACE)
+    done = in_a_shell("streammix import - --mix trace <trace")
     assert (done.returncode, Path("trace").read_text()) == (2, TRACE)
+
+
+def test_too_little_address_space_is_a_message(importer):
+    done = in_a_shell(f"ulimit -v {1 << 20}; streammix import {importer.save(TRACE)}")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "raise ulimit -v" in done.stderr
 
 
 def test_a_file_that_the_input_includes(importer):

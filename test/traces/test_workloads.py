@@ -188,9 +188,10 @@ def test_the_limits_are_the_engines(importer):
         texts = [
             f"seconds,qd,iops,{names}\n1,1,{',1' * (workload.MAX_STREAMS + over)}\n",
             f"seconds,qd,iops,{workload.MAX_STREAM_BYTES + 512 * over}:read\n1,1,,1\n",
+            f"seconds,qd,iops,{workload.MAX_TRIM_BYTES + 512 * over}:trim\n1,1,,1\n",
             f"seconds,qd,iops,4k:read\n1,{timeline.MAX_QD + over},,1\n",
         ]
-        assert [is_taken(text) is True for text in texts] == [not over] * 3
+        assert [is_taken(text) is True for text in texts] == [not over] * 4
     too_long = "seconds,qd,iops,4k:read\n" + "1,1,,1\n" * (MAX_STEPS + 1)
     assert str(MAX_STEPS) in str(is_taken(too_long)).replace(",", "")
     many = w.msr(of_sizes(*[1] * (workload.MAX_STREAMS + 1)))

@@ -4,19 +4,19 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from streammix import units
 from streammix.errors import BadInput, RunFailed, cannot
 from streammix.files import check_output, replacing, write_file
 from streammix.text import printable
-from streammix.traces import capture, reading, workload
+from streammix.traces import capture, reading, reduction, workload
 from streammix.traces.analysis import sequential
 from streammix.traces.analysis.playlist import Playlist
 from streammix.traces.analysis.sorter import scratch_folder
 from streammix.traces.analysis.trace import Request, Trace
-from streammix.traces.events import SECOND, SECTOR, Catalog, NoIo, nanoseconds
+from streammix.traces.events import SECTOR, Catalog, NoIo, nanoseconds
 from streammix.traces.fitting.fit import fit
 from streammix.traces.formats import definitions, detect
 from streammix.traces.formats.source import Source
@@ -37,6 +37,7 @@ class Options:
     columns: str | None = None
     name: str | None = None
     skip_bad_rows: bool = False
+    block_size: int | None = None
     device: Sequence[str] = ()
     process: Sequence[str] = ()
     start: float | None = None
@@ -49,7 +50,7 @@ class Options:
     keep_range: bool = False
     fit: bool = False
     window: int = sequential.WINDOW
-    step: float = 1
+    step: float | None = None
     qd: int | None = None
     mix: Path | None = None
     timeline: Path | None = None
@@ -75,9 +76,17 @@ def import_files(paths: Sequence[str], options: Options, watcher: Watcher) -> Im
 
 
 def capture_device(
-    device: Path, seconds: float, keep: Path | None, options: Options, watcher: Watcher
+    device: Path,
+    seconds: float,
+    keep: Path | None,
+    options: Options,
+    watcher: Watcher,
+    sample_bytes: int | None = None,
 ) -> Imported:
-    """Records into `keep`, or into a folder that goes once it has been imported."""
+    """Records into `keep`, or into a folder that goes once it has been imported.
+
+    With `sample_bytes`, it then reads so much of the device, to measure how its data reduces.
+    """
     _check(options)
     if not seconds:
         raise BadInput("--runtime must be more than 0")
@@ -89,7 +98,8 @@ def capture_device(
         is_used_up = False
         try:
             files = capture.record(device, seconds, folder, watcher, catalog.warn)
-            imported = _import(files, str(device), options, catalog, watcher)
+            data = reduction.measure(device, sample_bytes, watcher) if sample_bytes else None
+            imported = _import(files, str(device), options, catalog, watcher, data)
             is_used_up = True
             return imported
         except NoIo:
@@ -117,7 +127,7 @@ def _new_folder(wanted: Path | None) -> Path:
 @contextmanager
 def _catalog(options: Options, watcher: Watcher) -> Iterator[Catalog]:
     """Its warnings may explain a failure, and so are passed on in any case."""
-    catalog = Catalog(tuple(options.process), options.skip_bad_rows)
+    catalog = Catalog(tuple(options.process), options.skip_bad_rows, options.block_size)
     try:
         yield catalog
     finally:
@@ -128,7 +138,7 @@ def _catalog(options: Options, watcher: Watcher) -> Iterator[Catalog]:
 
 def _check(options: Options, inputs: Sequence[str] = ()) -> None:
     """Refuse now what would otherwise fail after a long read or a recording."""
-    if options.step < 0.001:
+    if options.step is not None and options.step < 0.001:
         raise BadInput("--step must be 1ms or more")
     if options.end is not None and options.end <= (options.start or 0):
         raise BadInput("--to must be later than --from")
@@ -146,17 +156,14 @@ def _check(options: Options, inputs: Sequence[str] = ()) -> None:
             raise BadInput(f"--{name} {path}: that file is the output of --{other}")
 
 
-def _choice(options: Options, default_top: int) -> workload.Choice:
-    top = 0 if options.min_share or options.cover else default_top
-    return workload.Choice(
-        top if options.top is None else options.top, options.min_share, options.cover or 1
-    )
+def _choice(options: Options) -> workload.Choice:
+    return workload.Choice(options.top, options.min_share, options.cover)
 
 
 def _request(options: Options) -> Request:
     return Request(
-        choice=_choice(options, workload.MAX_STREAMS if options.fit else workload.DEFAULT_TOP),
-        step_ns=round(options.step * SECOND),
+        choice=_choice(options),
+        step_ns=nanoseconds(options.step),
         for_timeline=bool(options.timeline),
         needs_depth=bool(options.timeline) and not options.qd,
         window=options.window,
@@ -172,7 +179,12 @@ def _request(options: Options) -> Request:
 
 
 def _import(
-    files: list[str], title: str, options: Options, catalog: Catalog, watcher: Watcher
+    files: list[str],
+    title: str,
+    options: Options,
+    catalog: Catalog,
+    watcher: Watcher,
+    data: reduction.Reduction | None = None,
 ) -> Imported:
     def definition(source: Source) -> Definition | None:
         return _definition(source, len(files), options, catalog)
@@ -188,8 +200,13 @@ def _import(
             return _write_definition(trace, title, options, catalog)
         if options.replay:
             replay.write(options.replay, trace, playlist, watcher, catalog.warn)
+    if data:
+        trace = replace(trace, settings=tuple(data.settings))
     fits = _fits(trace, options, watcher) if options.fit else {}
-    return _write_trace(trace, fits, title, options, catalog)
+    found = _write_trace(trace, fits, title, options, catalog)
+    if not data:
+        return found
+    return Imported(found.summary | {"reduction": asdict(data)}, f"{data}\n\n{found.text}")
 
 
 def _definition(
@@ -217,11 +234,12 @@ def _write_definition(
     found: Definition, title: str, options: Options, catalog: Catalog
 ) -> Imported:
     _check(options, found.included)
-    streams = _choice(options, 0).of(found.streams)
+    streams = _choice(options).of(found.streams, 0)
     origin = printable(f"{title}, {found.format}'s {found.name!r}")
     if options.mix:
-        write_file(options.mix, workload.mix_text(streams, origin))
-    text = f"{origin}\n\n{summary.streams_text(streams, len(found.streams))}{_written(options)}"
+        write_file(options.mix, workload.mix_text(streams, origin, found.settings))
+    heading = "\n".join([origin, *found.settings])
+    text = f"{heading}\n\n{summary.streams_text(streams, len(found.streams))}{_written(options)}"
     return Imported(summary.definition_json(found, streams, catalog), text)
 
 

@@ -44,10 +44,21 @@ def _share(text: str) -> float:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="a trace's files or folder; - is standard input")
+    add(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="a trace, log or folder; - is standard input",
+    )
     add("--columns", help=f"a CSV's columns in order, with units: {columns.ALIBABA.text}")
     add("--name", help="the Iometer access specification or the Vdbench rd to take")
     add("--skip-bad-rows", action="store_true", help="count rows that cannot be read, and go on")
+    add(
+        "--block-size",
+        type=int,
+        choices=(512, 4096),
+        help="the namespace's, for a trace of nvme_setup_cmd (512)",
+    )
     add("--device", action="append", help="only this device; may be repeated")
     add_workload_arguments(parser)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,19 +68,30 @@ class Stage(IntEnum):
     COMPLETE = 4
 
 
+@dataclass(frozen=True)
+class Doubt:
+    """What the record does not tell, and so qualifies every answer that is drawn from it."""
+
+    kind: str
+    text: str
+
+
 @dataclass
 class Catalog:
     """What the readers of one trace share, and what they found besides events."""
 
     wanted_processes: tuple[str, ...] = ()
     skip_bad_rows: bool = False
+    block_bytes: int | None = None  # of a device whose trace counts in its blocks
     devices: dict[str, int] = field(default_factory=dict)
     processes: set[str] = field(default_factory=set)
     chosen_pids: set[int] = field(default_factory=lambda: {CHOSEN_PID})
     skipped: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     lost: int = 0  # events that the tracer says it dropped
     first_time_of_day: int | None = None  # where a log's clock starts again at midnight
+    has_exact_times: bool = False  # even if they are all whole seconds
     untimed: str | None = None  # why the times give no more than an order
     # By device, a bit for each stage that its kernel events show.
     stages: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(MAX_DEVICES, np.uint8))
@@ -116,6 +128,37 @@ class Catalog:
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
+
+    def doubt(self, kind: str, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+            self.doubts.append(Doubt(kind, text))
+
+    def bad_rows(self, place: str, cause: str, count: int, is_cut: bool) -> None:
+        """Ends the import, unless they are excused. `place` and `cause` are the first one's."""
+        if is_cut:
+            self.warn(f"{place}: 1 record is cut off at the end ({cause}); left out")
+        elif not self.skip_bad_rows:
+            raise BadInput(f"{place}: {cause}; mend the row, or pass --skip-bad-rows")
+        else:
+            if not self.skipped["bad rows"]:
+                self.warn(f"{place}: {cause} (the first of the bad rows)")
+            self.skip("bad rows", count)
+
+
+def devices_named(name: str, devices: dict[str, int]) -> list[int]:
+    """By its name in the trace, or else by its path's end, MAJOR:MINOR, its host or its disk."""
+    if name in devices:
+        return [devices[name]]
+    spellings = {name.replace(":", ","), Path(name).name}
+    found = [
+        code
+        for known, code in devices.items()
+        if spellings & {known, Path(known).name, *known.rsplit("_", 1)}
+    ]
+    if not found:
+        raise BadInput(f"the trace has no device {name!r}; it names {listed(devices)}")
+    return found
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

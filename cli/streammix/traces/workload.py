@@ -14,6 +14,9 @@ FUA_KEY = ":fua=1"
 # What the engine takes; a test holds these against its parser.
 MAX_STREAMS = 1024
 MAX_STREAM_BYTES = 1 << 30
+MAX_TRIM_BYTES = 4095 << 20
+MAX_COMPRESS, MAX_DEDUPE = 20, 100
+MAX_DEDUPE_UNIT = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Definition:
     format: str
     name: str
     streams: list[Stream]
+    settings: Sequence[str] = ()  # of the whole mix, as "compress=2"
     included: Sequence[str] = ()  # the other files that were read for it
 
 
@@ -43,18 +47,20 @@ class Definition:
 class Choice:
     """The most frequent streams that meet all of these, and the flushes. Shares are from 0 to 1."""
 
-    top: int = 0  # 0: any number
+    top: int | None = None  # 0: any number
     min_share: float = 0
-    cover: float = 1
+    cover: float | None = None
 
-    def of(self, ranked: Sequence[Stream]) -> list[Stream]:
+    def of(self, ranked: Sequence[Stream], usual_top: int) -> list[Stream]:
+        """`usual_top` holds if nothing was chosen."""
+        top = usual_top if self == Choice() else self.top or 0
         tolerance = 1e-12
         kept: list[Stream] = []
         flushes = [stream for stream in ranked if stream.pattern == FLUSH]
         ranked = [stream for stream in ranked if stream.pattern != FLUSH]
         covered = sum(stream.share for stream in flushes)
         for stream in ranked:
-            is_enough = 0 < self.top == len(kept) or (1 > self.cover <= covered + tolerance)
+            is_enough = 0 < top == len(kept) or (1 > (self.cover or 1) <= covered + tolerance)
             if (kept and is_enough) or stream.share + tolerance < self.min_share:
                 break
             kept.append(stream)
@@ -107,10 +113,11 @@ def check_runnable(streams: Sequence[Stream]) -> None:
             "keep fewer with --top, --min-share or --cover"
         )
     for stream in streams:
-        if stream.size > MAX_STREAM_BYTES:
+        most = MAX_TRIM_BYTES if stream.pattern.endswith("trim") else MAX_STREAM_BYTES
+        if stream.size > most:
             raise BadInput(
                 f"stream {stream.name} is above the engine's limit for one I/O, "
-                f"{size_text(MAX_STREAM_BYTES)}; leave it out with --top or --min-share"
+                f"{size_text(most)}; leave it out with --top or --min-share"
             )
 
 
@@ -125,3 +132,14 @@ def mix_text(streams: Sequence[Stream], origin: str, settings: Sequence[str] = (
     ]
     lines += [f"{s.name}:{_decimal(100 * s.share)}{s.keys}" for s in streams]
     return "\n".join(lines) + "\n"
+
+
+def reduction_settings(compress: float, dedupe: float, unit: int) -> list[str]:
+    """The lines of a mix for data with these ratios, as far as the engine makes them."""
+    settings = []
+    if round(compress, 2) > 1:
+        settings.append(f"compress={round(min(compress, MAX_COMPRESS), 2):g}")
+    if round(dedupe, 2) > 1:
+        settings.append(f"dedupe={round(min(dedupe, MAX_DEDUPE), 2):g}")
+        settings.append(f"dedupe_unit={size_text(unit)}")
+    return settings

@@ -13,13 +13,20 @@ _FEWEST_WINDOWS = 8
 
 
 @dataclass(frozen=True)
+class Peak:
+    """The busiest second, or a log's busiest step."""
+
+    iops: int
+    at_s: float
+
+
+@dataclass(frozen=True)
 class Arrivals:
     """By window, the shortest first; without those of which the trace has too few."""
 
     means: Floats
     variances: Floats
     cells: int  # the trace's length
-    peak_iops: int | None  # in the busiest second
     has_whole_seconds: bool  # its clock shows nothing shorter
 
 
@@ -29,7 +36,8 @@ class Counter:
     def __init__(self) -> None:
         self._open = np.zeros((len(WINDOW_CELLS), 2), np.int64)  # each last window, and its count
         self._squares = np.zeros(len(WINDOW_CELLS))
-        self._ios = self._peak = 0
+        self._ios = 0
+        self._peak = Peak(0, 0)
         self._has_whole_seconds = True
 
     def add(self, since_ns: Integers) -> None:
@@ -44,13 +52,17 @@ class Counter:
                 whole[:2] = 0, carried + counts[0]
             self._squares[level] += np.square(whole[:-1], dtype=float).sum()
             self._open[level] = windows[-1], whole[-1]
+            if level == len(WINDOW_CELLS) - 1 and whole[1:].max() > self._peak.iops:
+                self._peak = Peak(int(whole[1:].max()), int(windows[whole[1:].argmax()]))
             windows >>= 1
-        self._peak = max(self._peak, int(whole.max()))
+
+    def peak(self) -> Peak | None:
+        """None for a trace of less than a second."""
+        return self._peak if self._open[-1, 0] else None
 
     def result(self) -> Arrivals:
         windows, left_open = self._open.T
         enough = windows >= _FEWEST_WINDOWS
         means = (self._ios - left_open[enough]) / windows[enough]
         variances = np.maximum(self._squares[enough] / windows[enough] - means**2, 0)
-        peak = self._peak if windows[-1] else None
-        return Arrivals(means, variances, int(windows[0]) + 1, peak, self._has_whole_seconds)
+        return Arrivals(means, variances, int(windows[0]) + 1, self._has_whole_seconds)

@@ -1,15 +1,13 @@
 """The I/Os of the devices, processes and span of time that were asked for."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import numpy as np
 
-from streammix.errors import BadInput
 from streammix.traces import events as ev
 from streammix.traces.analysis.trace import Request
 from streammix.traces.analysis.warm_up import WarmUp
-from streammix.traces.events import Catalog, Events, listed
+from streammix.traces.events import Catalog, Events
 
 
 class Filter:
@@ -20,7 +18,7 @@ class Filter:
         self.trace_start_ns: int | None = None
         self._request, self._catalog = request, catalog
         self._devices = [
-            code for name in request.devices for code in _devices_named(name, catalog.devices)
+            code for name in request.devices for code in ev.devices_named(name, catalog.devices)
         ]
         self._pids = catalog.chosen_pids | {
             int(name) for name in catalog.wanted_processes if name.isdecimal()
@@ -49,18 +47,3 @@ class Filter:
             self._earlier.add(ev.where(ios, is_kept & is_early))
         is_kept &= ~is_early
         return is_kept
-
-
-def _devices_named(name: str, devices: dict[str, int]) -> list[int]:
-    """By its name in the trace, or else by its path's end, MAJOR:MINOR, its host or its disk."""
-    if name in devices:
-        return [devices[name]]
-    spellings = {name.replace(":", ","), Path(name).name}
-    found = [
-        code
-        for known, code in devices.items()
-        if spellings & {known, Path(known).name, *known.rsplit("_", 1)}
-    ]
-    if not found:
-        raise BadInput(f"the trace has no device {name!r}; it names {listed(devices)}")
-    return found

@@ -20,11 +20,25 @@ from streammix.traces.analysis.filters import Filter
 from streammix.traces.analysis.habits import Habits
 from streammix.traces.analysis.playlist import Playlist
 from streammix.traces.analysis.sorter import Sorter
+from streammix.traces.analysis.strays import Strays
 from streammix.traces.analysis.tally import Tally, codes_of
 from streammix.traces.analysis.totals import Totals
-from streammix.traces.analysis.trace import MAP_STREAMS, MAX_CELLS, Request, Steps, Trace
+from streammix.traces.analysis.trace import (
+    MAP_STREAMS,
+    MAX_CELLS,
+    Request,
+    Steps,
+    Trace,
+    require_depth,
+)
 from streammix.traces.events import SECOND, Catalog, Events, Op, listed
-from streammix.traces.workload import MAX_STREAM_BYTES, Stream
+from streammix.traces.workload import (
+    DEFAULT_TOP,
+    MAX_STREAM_BYTES,
+    MAX_STREAMS,
+    MAX_TRIM_BYTES,
+    Stream,
+)
 from streammix.watch import Watcher
 
 # Above this many remembered addresses, classifying waits for a second sort, by device.
@@ -36,6 +50,7 @@ class Loader:
 
     def __init__(self, request: Request, catalog: Catalog) -> None:
         self.events = Sorter(lambda events: events["time"])
+        self.strays = Strays()
         self.format: str | None = None
         self.files: list[str] = []
         self._request, self._catalog = request, catalog
@@ -43,7 +58,8 @@ class Loader:
 
     @property
     def has_whole_seconds(self) -> bool:
-        return len(self._parts_of_seconds) == 1 and self.events.last_key > self.events.first_key
+        is_coarse = len(self._parts_of_seconds) == 1 and not self._catalog.has_exact_times
+        return is_coarse and self.events.last_key > self.events.first_key
 
     def add(self, file: str, name: str | None, batches: Iterable[Events]) -> None:
         """The events of a file, and its format's name."""
@@ -57,10 +73,12 @@ class Loader:
         for batch in ahead(batches):
             self._refuse_untimed()
             if len(batch) and not self.events.rows and not self._catalog.stages.any():
-                _require_depth(self._request, bool(np.any(batch["latency"] != ev.NO_LATENCY)))
+                require_depth(self._request, bool(np.any(batch["latency"] != ev.NO_LATENCY)))
             if len(self._parts_of_seconds) < 2:
                 self._parts_of_seconds.update(np.unique(batch["time"] % SECOND)[:2].tolist())
+            self.strays.add(batch["time"])
             self.events.add(batch)
+        self._refuse_untimed()
 
     def _refuse_untimed(self) -> None:
         request = self._request
@@ -71,14 +89,6 @@ class Loader:
             )
 
 
-def _require_depth(request: Request, has_depth: bool) -> None:
-    if request.needs_depth and not has_depth:
-        raise BadInput(
-            "the trace does not show both when I/Os start and when they complete, so it has no "
-            "queue depth; give the timeline one with --qd"
-        )
-
-
 def analyse(
     loader: Loader, request: Request, catalog: Catalog, watcher: Watcher, playlist: Playlist | None
 ) -> Trace:
@@ -86,6 +96,9 @@ def analyse(
     if not loader.events.rows or not loader.format:
         raise ev.NoIo(f"{listed(loader.files, 3)}: the trace has no I/O")
     loader.events.finish()
+    is_cut = request.max_idle_ns or request.busiest_ns or request.from_ns or request.to_ns
+    if not (catalog.untimed or is_cut) and (finding := loader.strays.finding()):
+        catalog.doubt("trace_times", finding)
     request = _with_stretches(loader, request, catalog, watcher)
     chosen = Filter(request, catalog, playlist.warm_up if playlist and request.busiest_ns else None)
     cuts = stretches.IdleCuts(request.max_idle_ns)
@@ -123,7 +136,7 @@ def analyse(
         if playlist:
             playlist.has_whole_seconds = loader.has_whole_seconds
         ranked = tally.streams()
-        streams = request.choice.of(ranked)
+        streams = request.choice.of(ranked, MAX_STREAMS if request.for_fit else DEFAULT_TOP)
         steps = None if catalog.untimed else _steps(totals, tally, streams, request, catalog)
     if request.keep_range:
         keys = f":range={units.size_text(totals.low)}-{units.size_text(totals.high)}"
@@ -142,6 +155,7 @@ def analyse(
         all_streams=ranked,
         streams=streams,
         steps=steps,
+        peak=habits.arrivals.peak() if steps else None,
         reuse=habits.reuse.result(),
         arrivals=habits.arrivals.result() if steps else None,
     )
@@ -196,10 +210,9 @@ def _commands(
             flushes[["op", "flags", "offset", "size", "latency"]] = Op.FLUSH, 0, 0, 0, ev.NO_LATENCY
             ios = np.insert(ios, asking, flushes)
         # The engine sends no I/O above its limit, and fstrim does.
-        if len(ios) and is_for_replay and ios["size"].max() > MAX_STREAM_BYTES:
-            ios = ev.in_parts(ios, MAX_STREAM_BYTES)
+        most = MAX_STREAM_BYTES if is_for_replay else MAX_TRIM_BYTES
         if len(ios):
-            yield ios
+            yield ev.in_parts(ios, most) if ios["size"].max() > most else ios
 
 
 def _start_counting(ios: Events, loader: Loader, request: Request, chosen: Filter) -> Totals:
@@ -235,11 +248,14 @@ def _steps(
     table = tally.table(streams if request.for_timeline else streams[:MAP_STREAMS], count)
     ios = totals.ios - totals.flushes
     has_depth = totals.without_latency < ios
-    _require_depth(request, has_depth)
+    require_depth(request, has_depth)
     if has_depth and totals.without_latency:
         catalog.warn(
             f"{totals.without_latency:,} of {ios:,} I/Os have no completion; "
             "they count in the streams and the IOPS, but not in the queue depth"
         )
     depth = totals.depth.means()[:count] if has_depth else None
-    return Steps(totals.step_ns, totals.last_step_ns(int(table[-1].sum())), table, depth)
+    lengths = np.append(
+        np.full(count - 1, totals.step_ns), totals.last_step_ns(int(table[-1].sum()))
+    )
+    return Steps(totals.step_ns, lengths / SECOND, table, depth)

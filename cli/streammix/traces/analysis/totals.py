@@ -71,10 +71,10 @@ class Totals:
 
 
 def _step_length(span_ns: int, request: Request) -> int:
-    step_ns = request.step_ns
+    step_ns = asked_ns = request.step_ns or SECOND
     while span_ns // step_ns >= MAX_STEPS:
         step_ns *= 10
-    if request.for_timeline and step_ns != request.step_ns:
+    if request.for_timeline and step_ns != asked_ns:
         raise BadInput(
             f"the trace spans {units.duration(span_ns / SECOND)}, which is more than the "
             f"{MAX_STEPS:,} steps that a timeline may have; use --step {step_ns / SECOND:g}s, "

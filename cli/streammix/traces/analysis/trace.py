@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from streammix.errors import BadInput
 from streammix.traces.analysis import sequential
-from streammix.traces.analysis.arrivals import Arrivals
+from streammix.traces.analysis.arrivals import Arrivals, Peak
 from streammix.traces.analysis.reuse import Reuse
-from streammix.traces.events import SECOND, Floats
+from streammix.traces.events import Floats
 from streammix.traces.workload import Choice, Stream
 
 # What the engine takes in a timeline; a test holds these against its parser.
@@ -20,7 +21,7 @@ MAP_STREAMS = 9  # more colours than these cannot be told apart
 @dataclass(frozen=True)
 class Request:
     choice: Choice
-    step_ns: int = SECOND
+    step_ns: int | None = None  # a second, or a log's own
     for_timeline: bool = False  # else steps are lengthened where they would be too many
     needs_depth: bool = False
     window: int = sequential.WINDOW
@@ -34,16 +35,20 @@ class Request:
     for_fit: bool = False
 
 
+def require_depth(request: Request, has_depth: bool) -> None:
+    if request.needs_depth and not has_depth:
+        raise BadInput(
+            "the trace does not show both when I/Os start and when they complete, so it has no "
+            "queue depth; give the timeline one with --qd"
+        )
+
+
 @dataclass(frozen=True)
 class Steps:
-    step_ns: int
-    last_ns: int  # the length of the last step
-    ios: NDArray[np.uint32]  # by step and stream; the last column is for all other streams
+    step_ns: int  # the usual length
+    seconds: Floats
+    ios: NDArray[np.uint32] | Floats  # by step and stream; the last column is for all other streams
     depth: Floats | None
-
-    @property
-    def seconds(self) -> Floats:
-        return np.append(np.full(len(self.ios) - 1, self.step_ns), self.last_ns) / SECOND
 
 
 @dataclass(frozen=True)
@@ -57,10 +62,11 @@ class Trace:
     idle_cut_s: float
     seconds: float | None
     iops: float | None
-    span: tuple[int, int]
+    span: tuple[int, int] | None
     all_streams: list[Stream]
     streams: list[Stream]
     steps: Steps | None
-    reuse: Reuse | None
-    arrivals: Arrivals | None
+    peak: Peak | None
+    reuse: Reuse | None = None
+    arrivals: Arrivals | None = None
     settings: tuple[str, ...] = ()  # of a fitted mix or timeline, as "footprint=1g"

@@ -115,7 +115,7 @@ def fit(trace: Trace, is_timeline: bool, write: Writer, watcher: Watcher) -> Fit
             if is_timeline
             else bursts.of_mix(trace.arrivals)
         )
-    settings = (*best.draft.settings, *([timing.setting] if timing else []))
+    settings = (*trace.settings, *best.draft.settings, *([timing.setting] if timing else []))
     return Fit(
         replace(trace, streams=best.draft.keyed_streams(), settings=settings),
         best.runs[0].hit_ratios(search.sizes * search.part),

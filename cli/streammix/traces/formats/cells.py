@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from streammix import dialect
-from streammix.errors import BadInput
 from streammix.traces import events as ev
 from streammix.traces.events import Catalog, Events, Integers, Mask, Op
 from streammix.traces.formats import operations
@@ -51,6 +50,14 @@ class Cells:
             index = int(rows.argmax())
             if not self._first_fault or index < self._first_fault[0]:
                 self._first_fault = index, cause(index)
+
+    def keep(self, rows: pl.Expr) -> None:
+        """Leaves out the other rows, which hold no I/O. A refused row stays."""
+        is_kept = self.frame.select(rows).to_series().to_numpy() | self._is_bad
+        if self._first_fault:
+            index, cause = self._first_fault
+            self._first_fault = int(is_kept[:index].sum()), cause
+        self.frame, self._is_bad = self.frame.filter(is_kept), self._is_bad[is_kept]
 
     def refuse_as_cut(self) -> None:
         self.refuse(np.ones(self.frame.height, bool), lambda _: "it is shorter than the rest")
@@ -150,14 +157,8 @@ class Cells:
         if self._first_fault:
             index, cause = self._first_fault
             place = f"{self._name}:{self.line_of(self.frame[ROW][index])}"
-            if self.chunk.may_be_cut or (self.chunk.is_last and self._is_short):
-                self._catalog.warn(f"{place}: 1 record is cut off at the end ({cause}); left out")
-            elif not self._catalog.skip_bad_rows:
-                raise BadInput(f"{place}: {cause}; mend the row, or pass --skip-bad-rows")
-            else:
-                if not self._catalog.skipped["bad rows"]:
-                    self._catalog.warn(f"{place}: {cause} (the first of the bad rows)")
-                self._catalog.skip("bad rows", np.sum(self._is_bad))
+            is_cut = self.chunk.may_be_cut or (self.chunk.is_last and self._is_short)
+            self._catalog.bad_rows(place, cause, int(np.sum(self._is_bad)), is_cut)
         return operations.settled(ev.where(events, ~self._is_bad), self._catalog)
 
     def _refuse_cells(

@@ -50,6 +50,9 @@ def find_table(name: str, lines: list[str], given: Columns | None) -> Table | No
     rows = [dialect.split(line, start.separator) for line in lines[start.index :][:20]]
     table = partial(Table, separator=start.separator, first_line=start.index, header=header)
     if given:
+        above = dialect.split(lines[start.index - 1], start.separator) if start.index else []
+        if not header and len(above) >= len(given) and not any(c[:1].isdecimal() for c in above):
+            return table("CSV", given, first_line=start.index - 1, header=above, width=None)
         return table("CSV", given, width=None)
     for known in columns.KNOWN:
         if layout := known.by_header(header) if header else _by_shape(known, rows):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from streammix import mixes
 from streammix.errors import BadInput, UnknownFormat
-from streammix.traces.events import Catalog, Events
+from streammix.traces.events import Catalog, Events, listed
 from streammix.traces.formats import (
     blktrace,
     columns,
@@ -14,12 +14,22 @@ from streammix.traces.formats import (
     delimited,
     iometer,
     logs,
+    tracepoints,
     vdbench,
 )
 from streammix.traces.formats.source import HEAD_BYTES, Source
 
-_PER_CPU = re.compile(r"(.*\.blktrace)\.\d+(\.\w+)?")
+_PER_CPU = re.compile(r"(.*\.blktrace)\.(\d+)(\.\w+)?")
 _TITLE_LINES = 100
+_MOST_CPUS = 8192
+_NEED_A_TOOL = {
+    (b"PERFILE2",): "this is perf's own file; import the text of perf script",
+    (b"\x17\x08Dtracing",): "this is trace-cmd's own file; import the text of trace-cmd report",
+    (b"\x96\xd5", b"\xd5\x96"): "this is sar's own file; import the text of sadf -d FILE -- -dp",
+    (mixes.REPLAY_MAGIC,): (
+        "this is a replay file, made to be run; import the trace that it was made from"
+    ),
+}
 
 
 def expand(paths: Sequence[str], catalog: Catalog) -> list[str]:
@@ -32,6 +42,13 @@ def expand(paths: Sequence[str], catalog: Catalog) -> list[str]:
     for stem in {m[1] for file in files if (m := _PER_CPU.fullmatch(str(file)))}:
         if others := [file.name for file in _per_cpu_files(Path(stem)) if file not in files]:
             catalog.warn(f"other CPUs' files of the same trace are not read: {', '.join(others)}")
+        cpus = {int(m[2]) for f in _per_cpu_files(Path(stem)) if (m := _PER_CPU.fullmatch(str(f)))}
+        if missing := set(range(min(max(cpus, default=0), _MOST_CPUS))) - cpus:
+            names = listed((f"{Path(stem).name}.{cpu}" for cpu in missing), 6)
+            catalog.doubt(
+                "trace_files",
+                f"the trace lacks {names}, so the load was higher, unless those CPUs were offline",
+            )
     return list(files.values())
 
 
@@ -75,6 +92,10 @@ def events(
         if (first := log.first_line(lines)) is not None:
             _note_title(source, lines[:first], catalog, log.other)
             return log.name, log.read(source, catalog, first)
+    for log in () if given else tracepoints.LOGS:
+        if log.first_line(lines) is not None:
+            tracepoints.note_overwritten(lines, catalog)
+            return log.name, log.read(source, catalog, 0)
     if "\0" not in "".join(top) and (table := delimited.find_table(source.name, top, given)):
         if not table.header:
             _note_title(source, lines[: table.first_line], catalog, "$")
@@ -96,14 +117,15 @@ def _note_title(source: Source, lines: list[str], catalog: Catalog, expected: st
 
 
 def _why_unknown(head: bytes) -> str:
-    if head.startswith(mixes.REPLAY_MAGIC):
-        return "this is a replay file, made to be run; import the trace that it was made from"
+    if advice := next((text for magic, text in _NEED_A_TOOL.items() if head.startswith(magic)), ""):
+        return advice
     if head.startswith((b"PK\3\4", b"7z\xbc\xaf")) or head[257:262] == b"ustar":
         return "this is an archive or a workbook; unpack it, or save it as CSV"
     if re.search(rb"TIME\(ms\)\s+DISK|TIME\(ms\)\s+COMM|Attach\w+ \d+ probes", head):
         return "bpftrace's biosnoop prints no addresses or sizes; use the one of BCC"
     return (
-        "not a known format (blktrace, blkparse, biosnoop, xperf, fio iolog, MSR Cambridge, "
-        "SYSTOR, Tencent, Iometer, Vdbench, or CSV with a header); for another CSV, name its "
-        f"columns in order, as in --columns {columns.ALIBABA.text}"
+        "not a known format (blktrace, blkparse, ftrace, perf script, biosnoop, xperf, fio iolog, "
+        "iostat, sar, sadf, MSR Cambridge, SYSTOR, Tencent, Iometer, Vdbench, or CSV with a "
+        "header); for another CSV, name its columns in order, as in --columns "
+        f"{columns.ALIBABA.text}"
     )

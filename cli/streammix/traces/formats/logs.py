@@ -1,57 +1,23 @@
 """The text that blkparse, biosnoop, xperf and fio's write_iolog print."""
 
-import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import polars as pl
 
 from streammix.traces.events import SECOND, SECTOR, Catalog, Events, Stage, where
-from streammix.traces.formats.cells import ROW, Cells, has_lost_digits
-from streammix.traces.formats.source import Source
+from streammix.traces.formats.cells import Cells, has_lost_digits
+from streammix.traces.formats.lines import Log, common_events
 
 _MINUTE = 60 * SECOND
+_DAY = 24 * 60 * _MINUTE
+# blkparse subtracts its first time without a sign, and then prints the seconds in 32 bits.
+_BLKPARSE_ZERO = 2**64 // SECOND % 2**32 * SECOND + 2**64 % SECOND
 
 
-@dataclass(frozen=True)
-class Log:
-    """The patterns ignore case, and must suit both Python's and polars' engines."""
-
-    name: str
-    start: str  # the first line that shows the format
-    row: str  # names its groups as Cells expects the columns
-    other: str  # lines that hold no I/O
-    convert: Callable[[Cells, Catalog], Events]
-    lost: str | None = None  # among the other lines, the number of events that were dropped
-    only: str = ""  # where the other lines are too many to list: how those with I/O start
-
-    def first_line(self, lines: list[str]) -> int | None:
-        start = re.compile(self.start, re.IGNORECASE)
-        return next((i for i, line in enumerate(lines) if start.match(line.strip())), None)
-
-    def read(self, source: Source, catalog: Catalog, skip_lines: int) -> Iterator[Events]:
-        for chunk in source.chunks(skip_lines):
-            lines = pl.Series("line", [chunk.text]).str.split("\n").explode()
-            frame = lines.str.strip_chars().to_frame().with_row_index(ROW)
-            is_row = ~pl.col("line").str.contains(f"(?i)^(?:$|#|{self.other})")
-            if self.only:
-                is_row &= pl.col("line").str.contains(f"(?i)^{self.only}")
-            frame = frame.with_columns(is_row=is_row)
-            if self.lost:
-                counts = frame.filter(~pl.col("is_row"))["line"].str.extract(f"(?i){self.lost}")
-                catalog.lost += int(counts.cast(pl.Int64, strict=False).sum())
-            frame = frame.filter("is_row")
-            groups = pl.col("line").str.extract_groups(f"(?i)^{self.row}$").struct.unnest()
-            cells = Cells(source.name, chunk, catalog, frame.with_columns(groups))
-            if frame.height:
-                self._refuse_strangers(cells)
-                yield self.convert(cells, catalog)
-
-    def _refuse_strangers(self, cells: Cells) -> None:
-        cells.refuse(
-            cells.frame["op"].is_null().to_numpy(),
-            lambda index: f"{cells.frame['line'][index][:60]!r} is no line of {self.name}",
-        )
+def _each(
+    convert: Callable[[Cells, Catalog], Events],
+) -> Callable[[Iterator[Cells], Catalog], Iterator[Events]]:
+    return lambda chunks, catalog: (convert(cells, catalog) for cells in chunks)
 
 
 def _blkparse(cells: Cells, catalog: Catalog) -> Events:
@@ -63,7 +29,8 @@ def _blkparse(cells: Cells, catalog: Catalog) -> Events:
         process=pl.when(~pl.col("stage").is_in(["C", "R"])).then("process"),
     )
     stages = {"Q": Stage.QUEUE, "G": Stage.GET_REQUEST, "D": Stage.ISSUE, "R": Stage.REQUEUE}
-    events = _common(cells, SECOND, SECTOR, SECTOR)
+    events = common_events(cells, SECOND, SECTOR, SECTOR)
+    events["time"][(_BLKPARSE_ZERO - events["time"]) // _DAY == 0] -= _BLKPARSE_ZERO
     letters = cells.frame["stage"].str.to_uppercase()
     events["stage"] = letters.replace_strict(stages, default=Stage.COMPLETE).to_numpy()
     events = cells.good(events)
@@ -83,18 +50,18 @@ def _biosnoop(cells: Cells, catalog: Catalog) -> Events:
         op=pl.when(is_flush).then(pl.lit("F")).when(is_other).then(pl.lit("N")).otherwise("op"),
         device=pl.col("device").fill_null("?"),
     )
-    events = _common(cells, SECOND, SECTOR, 1)
+    events = common_events(cells, SECOND, SECTOR, 1)
     if cells.frame["hour"].null_count() < cells.frame.height:
         minutes = 60 * pl.col("hour").cast(pl.Int64) + pl.col("minute").cast(pl.Int64)
         events["time"] += cells.frame.select(minutes.fill_null(0)).to_series().to_numpy() * _MINUTE
         if catalog.first_time_of_day is None:
             catalog.first_time_of_day = int(events["time"][0])
-        events["time"][events["time"] < catalog.first_time_of_day - _MINUTE] += 24 * 60 * _MINUTE
+        events["time"][events["time"] < catalog.first_time_of_day - _MINUTE] += _DAY
     return _from_completions(cells, events, SECOND // 1000)
 
 
 def _xperf(cells: Cells, _: Catalog) -> Events:
-    return _from_completions(cells, _common(cells, SECOND // 10**6, 1, 1), SECOND // 10**6)
+    return _from_completions(cells, common_events(cells, SECOND // 10**6, 1, 1), SECOND // 10**6)
 
 
 def _from_completions(cells: Cells, events: Events, latency_unit: int) -> Events:
@@ -104,24 +71,28 @@ def _from_completions(cells: Cells, events: Events, latency_unit: int) -> Events
     return cells.good(events)
 
 
-def _iolog(cells: Cells, catalog: Catalog) -> Events:
-    if "time" not in cells.frame:
-        catalog.untimed = "a version 2 iolog has no times"
-        cells.frame = cells.frame.with_columns(time=pl.lit("0"))
+def _iolog(cells: Cells, _: Catalog) -> Events:
     last, before = cells.chunk.text, cells.chunk.previous_line
     if cells.chunk.may_be_cut and has_lost_digits(last.split(" ")[-1], before.split(" ")[-1]):
         cells.refuse_as_cut()
-    return cells.good(_common(cells, SECOND // 10**6, 1, 1))
+    return cells.good(common_events(cells, SECOND // 10**6, 1, 1))
 
 
-def _common(cells: Cells, time_unit: int, offset_unit: int, size_unit: int) -> Events:
-    events = cells.events()
-    events["time"] = cells.numbers("time", time_unit, is_time=True)
-    events["offset"] = cells.numbers("offset", offset_unit)
-    events["size"] = cells.numbers("size", size_unit)
-    events["device"] = cells.devices("device")
-    events["pid"] = cells.pids()
-    return events
+def _iolog_2(chunks: Iterator[Cells], catalog: Catalog) -> Iterator[Events]:
+    """Its only times are lines that wait for so many microseconds after the wait before."""
+    waited_us = 0
+    for cells in chunks:
+        is_wait = pl.col("op").str.to_lowercase() == "wait"
+        waits = pl.when(is_wait).then(pl.col("offset").cast(pl.Int64, strict=False)).fill_null(0)
+        frame = cells.frame.with_columns(time=(waited_us + waits.cum_sum()).cast(pl.String))
+        waited_us = int(frame["time"][-1])
+        cells.frame = frame
+        cells.keep(~is_wait.fill_null(False))
+        if cells.frame.height:
+            yield _iolog(cells, catalog)
+    catalog.has_exact_times = True
+    if not waited_us:
+        catalog.untimed = "a version 2 iolog without wait lines has no times"
 
 
 _CGROUP = r"(?:[\da-f]+,[\da-f]+\s+)?"
@@ -133,11 +104,11 @@ _BLKPARSE_OTHER = (
     r"([^\d].*|.{1,16}) \(\d+(, \.\.\.)?\)$",  # -s: a process
     r"discarded traces|\(\d+,\d+\): skipping|sector alias|\w+ not found for|Bad (fs|pc) action",
     r"Unknown action|cpu \d+ trace info",
-    r"(\^C)?(=== .* ===)?$|CPU\s*\d+:|Total:|You have \d+|Consider using",  # blktrace's own
+    r"=== .* ===$|CPU\s*\d+:|Total:|You have \d+|Consider using",  # blktrace's own
 )
 # BCC's script puts no blank after a size of seven digits.
 _BIOSNOOP_ROW = (
-    r"(?:\^C)?(?:(?P<hour>\d\d):(?P<minute>\d\d):)?(?P<time>-?\d+\.\d+)\s+"
+    r"(?:(?P<hour>\d\d):(?P<minute>\d\d):)?(?P<time>-?\d+\.\d+)\s+"
     r"(?P<process>.*?)\s+(?P<pid>\d+)\s+(?:(?P<device>\S+)\s+)?"
     r"(?P<op>[A-Z]{1,6})\s+(?P<offset>-?\d+)\s+(?P<size>\d{7}|\d+)\s*(?:[RS?]\s+)?"
     r"(?:-?\d+\.\d+\s+)?(?P<latency>\d+\.\d+)"
@@ -150,7 +121,8 @@ _XPERF_ROW = (
     rf"(?P<latency>\d+){_NEXT}(?P<device>\d+){_NEXT}.*"
 )
 _IOLOG_ROW = r"(?P<device>.+?)\s+(?P<op>\w+)\s+(?P<offset>\S+)\s+(?P<size>\S+)"
-_IOLOG_OTHER = r"fio version . iolog|.*\s(add|open|close|wait\s+\d+(\s+\d+)?)$"
+_IOLOG_OTHER = r"fio version . iolog|.*\s(add|open|close)$"
+_IOLOG_2_ROW = r"(?P<device>.+?)\s+(?P<op>[a-z_]+)\s+(?P<offset>\S+)(?:\s+(?P<size>\S+))?"
 
 LOGS = (
     Log(
@@ -162,7 +134,7 @@ LOGS = (
         r"|(?P<command>(?:\d+\s+)?\([0-9a-f .]*\))\s*|\d+\s*)?"
         r"(?:\(\s*\d+\)\s*)?\[(?P<process>.*)\]",
         other="|".join(_BLKPARSE_OTHER),
-        convert=_blkparse,
+        convert=_each(_blkparse),
         lost=r"^Total:.*\(dropped (\d+)\)",
     ),
     Log(
@@ -170,8 +142,8 @@ LOGS = (
         start=r"TIME(\(s\)|STAMP)\s+COMM\s+PID\s+DISK\s+T\s+SECTOR\s"
         rf"|(?=\S+\s+[a-z].*\s\d+\s+[a-z]\S+\s){_BIOSNOOP_ROW}$",
         row=_BIOSNOOP_ROW,
-        other=r"TIME(\(s\)|STAMP)|Tracing|\^C$|\[\.\.\.\]$|(Possibly )?lost \d+ |libbpf: ",
-        convert=_biosnoop,
+        other=r"TIME(\(s\)|STAMP)|Tracing|\[\.\.\.\]$|(Possibly )?lost \d+ |libbpf: ",
+        convert=_each(_biosnoop),
         lost=r"lost (\d+) (?:samples|events)",
     ),
     Log(
@@ -179,16 +151,16 @@ LOGS = (
         start=rf"\W*BeginHeader\W*$|{_XPERF_ROW}",
         row=_XPERF_ROW,
         other=r"\W*\w+\W+TimeStamp",
-        convert=_xperf,
+        convert=_each(_xperf),
         lost=r"Events Lost: (\d+)",
         only=_XPERF_OP,
     ),
-    Log("fio iolog v2", "fio version 2 iolog", _IOLOG_ROW, _IOLOG_OTHER, _iolog),
+    Log("fio iolog v2", "fio version 2 iolog", _IOLOG_2_ROW, _IOLOG_OTHER, _iolog_2),
     Log(
         "fio iolog v3",
         "fio version 3 iolog",
         r"(?P<time>\S+)\s+" + _IOLOG_ROW,
-        _IOLOG_OTHER,
-        _iolog,
+        _IOLOG_OTHER + r"|.*\swait\s+\d+(\s+\d+)?$",
+        _each(_iolog),
     ),
 )

@@ -18,9 +18,9 @@ from streammix.errors import BadInput
 from streammix.text import decoded
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 CHUNK_BYTES = 1 << 22
 _CHUNK_LINES = 1 << 18

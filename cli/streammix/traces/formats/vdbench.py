@@ -9,6 +9,7 @@ from pathlib import Path
 from streammix import units
 from streammix.errors import BadInput
 from streammix.traces import workload
+from streammix.traces.events import SECTOR
 from streammix.traces.formats import definitions
 from streammix.traces.formats.definitions import Notes
 from streammix.traces.formats.source import open_source
@@ -17,6 +18,7 @@ from streammix.traces.workload import Definition, Stream
 _KINDS = ("hd", "host", "rg", "sd", "wd", "rd", "fsd", "fwd")
 _SHAPE = ("xfersize", "rdpct", "seekpct")
 _PLACING = ("range", "align")
+_DATA = ("compratio", "dedupratio", "dedupunit")
 # Vdbench takes any start of a keyword.
 _KEYWORDS: tuple[str, ...] = (
     *_SHAPE,
@@ -28,7 +30,7 @@ _KEYWORDS: tuple[str, ...] = (
     "iorate",
     "interval",
 )
-_KEYWORDS += ("elapsed", "threads", "warmup", "align", "hotband", "priority")
+_KEYWORDS += ("elapsed", "threads", "warmup", "align", "hotband", "priority", *_DATA)
 _WITHOUT_EFFECT = {"sd", "wd", "hd", "host", "lun", "interval"}
 _ADVICE = {
     "iorate": "use --iops",
@@ -38,6 +40,7 @@ _ADVICE = {
 }
 _MAX_INCLUDES = 100
 _DEFAULT_SIZE = 4096
+_DEFAULT_DEDUPE_UNIT = 128 << 10
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,11 @@ class _Setting:
         """0 where the target decides it."""
         word = self.first.lower()
         return 0 if word in ("max", "curve") else self._number(word, "a rate")
+
+    def ratio(self) -> float:
+        if not re.fullmatch(r"[1-9]\d{0,8}(\.\d*)?", ",".join(self.values)):
+            raise self.refusal("a ratio is a number from 1, such as 2.5")
+        return float(self.values[0])
 
     def _number(self, text: str, what: str) -> float:
         if not (found := re.fullmatch(r"(\d{1,15}\.?\d*)([kmgt]?)b?", text.lower())):
@@ -103,7 +111,28 @@ def read(file: str, lines: list[str], name: str | None, notes: Notes) -> Definit
             streams += _streams(placing | load.settings | overrides, share / len(disks), notes)
     for entry in [entries[0], *storage, *loads, run]:
         _warn_of_the_rest(entry, notes)
-    return Definition("Vdbench", run.name, workload.merged(streams), included)
+    settings = _data([entries[0].settings | disk.settings for disk in storage], notes)
+    return Definition("Vdbench", run.name, workload.merged(streams), settings, included)
+
+
+def _data(disks: list[dict[str, _Setting]], notes: Notes) -> list[str]:
+    """A mix has one kind of data, so of several sds' ratios the lowest holds."""
+
+    def ratio(key: str, most: float) -> float:
+        given = [disk[key] for disk in disks if key in disk]
+        values = [disk[key].ratio() if key in disk else 1 for disk in disks]
+        if given and (max(values) > most or max(values) != min(values)):
+            place, lowest = given[0].place, min(*values, most)
+            notes.add(key, f"{place}: a mix has one {key}, of at most {most}; it is {lowest:g}")
+        return min(values)
+
+    compress = ratio("compratio", workload.MAX_COMPRESS)
+    dedupe = ratio("dedupratio", workload.MAX_DEDUPE)
+    unit = next((disk["dedupunit"] for disk in disks if "dedupunit" in disk), None)
+    size = unit.size(0) if unit else _DEFAULT_DEDUPE_UNIT
+    if unit and dedupe > 1 and (size % SECTOR or not 0 < size <= workload.MAX_DEDUPE_UNIT):
+        raise unit.refusal("a mix takes a multiple of 512, up to 1m")
+    return workload.reduction_settings(compress, dedupe, size)
 
 
 def _statements(file: str, lines: list[str], included: list[str]) -> Iterator[list[_Setting]]:
@@ -337,7 +366,7 @@ def _range(setting: _Setting, notes: Notes) -> str:
 
 def _warn_of_the_rest(entry: _Entry, notes: Notes) -> None:
     of_workloads = (*_SHAPE, "skew", "range", "hotband", "iorate")
-    used = {"wd": of_workloads, "rd": _SHAPE, "sd": _PLACING}.get(entry.kind, ())
+    used = {"wd": of_workloads, "rd": _SHAPE, "sd": _PLACING + _DATA, "": _DATA}.get(entry.kind, ())
     for key, setting in entry.settings.items():
         is_flat_out = key == "iorate" and setting.values == ["max"]
         if key not in used and key not in _WITHOUT_EFFECT and not is_flat_out:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping
+from datetime import timedelta
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _ENOUGH_IOS = 1000
 
 def _lost_hit_ratio(trace: Trace) -> float:
     """The mean over cache sizes. A plain mix keeps the hits within runs, and those of a range."""
-    if not (reuse := trace.reuse):
+    if not (reuse := trace.reuse) or not trace.span:
         return 0
     sizes = CACHE_PARTS * reuse.footprint
     kept = float(reuse.groups["continued"].sum()) / reuse.accesses
@@ -31,7 +32,8 @@ def json(trace: Trace, fits: Fits) -> dict[str, object]:
     reuse = trace.reuse
     half = reuse and reuse.half_reuse_cache()
     return {
-        "peak_iops": trace.arrivals and trace.arrivals.peak_iops,
+        "peak_iops": trace.peak and trace.peak.iops,
+        "peak_at_s": trace.peak and trace.peak.at_s,
         "footprint": reuse and round(reuse.footprint) * BLOCK,
         "half_reuse_cache": half and round(half) * BLOCK,
         "hit_ratios": reuse and reuse.hit_ratios(CACHE_PARTS * reuse.footprint).round(4).tolist(),
@@ -49,8 +51,9 @@ def json(trace: Trace, fits: Fits) -> dict[str, object]:
 
 def facts(trace: Trace) -> dict[str, str]:
     found = {}
-    if trace.arrivals and trace.arrivals.peak_iops:
-        found["Peak IOPS"] = f"{trace.arrivals.peak_iops:,}"
+    if trace.peak:
+        at = timedelta(seconds=round(trace.peak.at_s))
+        found["Peak IOPS"] = f"{trace.peak.iops:,}, at {at} from the start"
     if trace.reuse:
         found["Footprint"] = units.bytes_text(trace.reuse.footprint * BLOCK)
         half = trace.reuse.half_reuse_cache()

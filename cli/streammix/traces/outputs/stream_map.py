@@ -22,6 +22,7 @@ def html(trace: Trace, title: str, warnings: Sequence[str], fits: habits.Fits) -
     steps = trace.steps
     per_point = math.ceil(len(steps.ios) / MAX_POINTS) if steps else 1
     colours = [*page.COLOURS[:MAP_STREAMS], *[page.GREY] * len(trace.streams)]
+    rows = list(zip(trace.streams, colours, strict=False))
     return page.render(
         "stream_map.html",
         title=f"I/O stream map: {title}",
@@ -34,7 +35,8 @@ def html(trace: Trace, title: str, warnings: Sequence[str], fits: habits.Fits) -
         has_depth=steps is not None and steps.depth is not None,
         step=units.duration(steps.step_ns / SECOND) if steps else None,
         per_point=per_point,
-        rows=list(zip(trace.streams, colours, strict=False)),
+        rows=rows[:MAP_STREAMS],
+        more_rows=rows[MAP_STREAMS:],
         coverage=summary.coverage(trace.streams, len(trace.all_streams)),
     )
 
@@ -60,7 +62,7 @@ def _hit_ratios(reuse: Reuse, fits: habits.Fits) -> go.Figure:
 def _plot(trace: Trace, steps: Steps, per_point: int) -> go.Figure:
     firsts = np.arange(0, len(steps.ios), per_point)
     seconds = np.add.reduceat(steps.seconds, firsts)
-    ios = np.add.reduceat(steps.ios, firsts, dtype=np.int64)
+    ios = np.add.reduceat(steps.ios, firsts, dtype=float)
     totals = ios.sum(axis=1)
     edges = np.append(0, np.cumsum(seconds))
     unit, length = next((u for u in _TIME_UNITS if edges[-1] >= 5 * u[1]), _TIME_UNITS[-1])
@@ -84,7 +86,7 @@ def _plot(trace: Trace, steps: Steps, per_point: int) -> go.Figure:
     if (others := ios[:, len(shown) :].sum(axis=1)).any():
         bands.append(("all others", others, page.GREY))
     for name, counts, colour in bands:
-        shares = 100 * counts / np.maximum(totals, 1)
+        shares = 100 * counts / np.where(totals > 0, totals, 1)
         band = {"stackgroup": "streams", "fillcolor": colour, "hovertemplate": "%{y:.1f}%"}
         draw(1, name, shares, line={"color": colour, "width": 0}, **band)
     plain = {"showlegend": False, "line": {"color": "#1f2328", "width": 1.3}}
@@ -93,6 +95,10 @@ def _plot(trace: Trace, steps: Steps, per_point: int) -> go.Figure:
         draw(2, "Mean IOPS", totals / seconds, showlegend=False, line={"color": page.GREY})
     if depths is not None:
         draw(3, "Queue depth", np.maximum.reduceat(depths, firsts).astype(float), **plain)
+
+    if trace.peak:
+        place = {"x": trace.peak.at_s / length, "y": trace.peak.iops, "row": 2, "col": 1}
+        plot.add_annotation(text="peak", ax=24, ay=-12, **place)
 
     plot.update_yaxes(title_text="Share of I/Os", ticksuffix="%", range=[0, 100], row=1)
     plot.update_yaxes(title_text="IOPS", rangemode="tozero", row=2)

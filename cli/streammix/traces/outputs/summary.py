@@ -1,6 +1,7 @@
 """What an import found, as JSON and as text."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 import numpy as np
 
@@ -51,8 +52,9 @@ def trace_json(trace: Trace, catalog: Catalog) -> dict[str, object]:
         "iops": trace.iops,
         "step_s": trace.steps.step_ns / SECOND if trace.steps else None,
         "qd": depth_range(trace),
-        "span": {"start": trace.span[0], "end": trace.span[1]},
+        "span": trace.span and {"start": trace.span[0], "end": trace.span[1]},
         **_streams_json(trace.streams, len(trace.all_streams)),
+        "doubts": [asdict(doubt) for doubt in catalog.doubts],
         "warnings": catalog.warnings,
     }
 
@@ -83,7 +85,8 @@ def facts(trace: Trace) -> dict[str, str]:
         found["Mean IOPS"] = units.number(trace.iops)
     if depth := depth_range(trace):
         found["Queue depth"] = "{min} to {max}, median {median}".format(**depth)
-    found["Addresses"] = " to ".join(map(units.bytes_text, trace.span))
+    if trace.span:
+        found["Addresses"] = " to ".join(map(units.bytes_text, trace.span))
     return found | habits.facts(trace)
 
 

@@ -28,7 +28,7 @@ def write(out: TextIO, trace: Trace, qd: int | None, warn: Callable[[str], None]
     check_runnable(trace.streams)
     steps = trace.steps
     assert steps
-    totals = steps.ios.sum(axis=1, dtype=np.int64)
+    totals = steps.ios.sum(axis=1, dtype=float)
     depth = np.where(totals > 0, qd, 0) if qd else depths(steps)
     assert depth is not None
     if deep := int(np.sum(depth > MAX_QD)):
@@ -50,5 +50,6 @@ def write(out: TextIO, trace: Trace, qd: int | None, warn: Callable[[str], None]
     for first in range(0, len(totals), rows):
         part = slice(first, first + rows)
         weights = np.where(has_only_others[part, None], overall, steps.ios[part, :-1])
-        frame = head[part].hstack(pl.DataFrame(weights, names, orient="row"))
+        cells = pl.DataFrame(weights, names, orient="row")
+        frame = head[part].hstack(cells.with_columns(pl.col(pl.Float64).round_sig_figs(6)))
         out.write(frame.write_csv(include_header=not first, float_scientific=False))
