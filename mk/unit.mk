@@ -28,7 +28,7 @@ $(BUILD)/unit/test_%: $(BUILD)/obj/test/unit/test_%.o $(MIX_OBJS)
 
 $(BUILD)/unit/test_adaptive: $(BUILD)/obj/spdk_module/pace.o $(BUILD)/obj/spdk_module/packing.o
 $(BUILD)/unit/test_stopwatch: $(BUILD)/obj/spdk_module/stopwatch.o
-$(BUILD)/unit/test_paths: $(addprefix $(BUILD)/obj/fio_engine/,backend/nvme/history.o record/paths.o)
+$(BUILD)/unit/test_paths: $(addprefix $(BUILD)/obj/fio_engine/,backend/nvme/history.o backend/nvme/quiesce.o record/paths.o)
 $(BUILD)/unit/test_record: $(addprefix $(BUILD)/obj/fio_engine/record/,tally.o stages.o series.o recorder.o)
 $(BUILD)/unit/test_demand: $(addprefix $(BUILD)/obj/fio_engine/,job/demand.o job/service.o record/stages.o)
 

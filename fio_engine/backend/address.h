@@ -35,8 +35,8 @@ enum multipath {
 
 /* After which faults a write that got no answer is taken to be still on its way. */
 enum fencing {
-	FENCE_SILENCE,
 	FENCE_ALWAYS,
+	FENCE_SILENCE,
 	FENCE_OFF
 };
 
@@ -68,7 +68,7 @@ static inline bool rides_out_faults(const struct link_options *link)
 
 #define LINK_DEFAULTS                                                                              \
 	{                                                                                          \
-		.keep_alive_ms = 10000, .connect_timeout_ns = 10 * SECOND, .queue_pairs = 1        \
+		.keep_alive_ms = 5000, .connect_timeout_ns = 10 * SECOND, .queue_pairs = 1         \
 	}
 
 /* Who makes and checks protection information: pi_act. */
@@ -97,6 +97,7 @@ struct address {
 	unsigned subsystem_number;     /* of EVERY_SUBSYSTEM, only this one, from 1; 0: all */
 	bool keeps_listener;	       /* a pattern that takes no others, even with multipath */
 	bool takes_first;	       /* of several that match, as the spdk_nvme plugin does */
+	bool is_down;		       /* a path that could not be connected at the start */
 	struct link_options link;
 	struct protection_options protection;
 

@@ -5,6 +5,7 @@
 #ifndef BACKEND_BACKEND_H
 #define BACKEND_BACKEND_H
 
+#include <stdatomic.h>
 #include <stddef.h>
 
 #include "backend/address.h"
@@ -19,7 +20,10 @@ struct volume {
 	uint64_t capacity;
 	bool can_trim, can_zero;
 	void *handle;
-	uint8_t identity[16];	  /* of a namespace, whatever the path */
+	uint8_t identity[16]; /* of a namespace, whatever the path */
+	bool is_on_spdk;      /* SPDK's target serves it */
+	char *down_cause;     /* of an address that `is_down`, if it was tried here */
+	int down_error;
 	struct volume *next_path; /* another way to the same namespace; see join() */
 };
 
@@ -43,6 +47,9 @@ struct request {
 	unsigned tag;  /* below the queue's depth, and unique among its requests */
 
 	/* Set by the backend. */
+	uint64_t fenced_ns;  /* how long it waited for a write of ours that got no answer */
+	bool is_fenced;	     /* it waits so now */
+	bool is_withdrawn;   /* it failed as the job ended during that wait, and was never sent */
 	bool was_sent_again; /* its time starts anew; the job clears this */
 	unsigned path;	     /* index in the queue's paths, if it has any: where it was last sent */
 	int error;	     /* 0 or an errno; EIO: the target refused it, and may take others */
@@ -61,6 +68,7 @@ struct path {
 	const char *address;   /* lives as long as the volume */
 	const char *ana_state; /* the last that was known; NULL if the target has no ANA */
 	bool is_connected;     /* at the end */
+	bool is_on_spdk;
 };
 
 /* A volume's I/O had to leave a path, or went back to a better one. */
@@ -76,6 +84,14 @@ struct failover {
 
 #define NO_PATH (~0U)
 
+/* What was done about faults. The backend and the job add to it, and the job clears it. */
+struct recovery {
+	uint64_t retries;		    /* after errors */
+	uint64_t moved_writes, held_writes; /* by the fence */
+	uint64_t wait_ns;		    /* the longest that it held one */
+	uint64_t pause_ns;		    /* for which it left the job nothing to do */
+};
+
 struct queue {
 	/* Set by the job. */
 	struct volume *volumes;
@@ -85,6 +101,7 @@ struct queue {
 	uint64_t largest_io;   /* read or write */
 	bool reads, writes, trims;
 	bool may_drop_reads;	  /* their data need not even be copied out of the kernel */
+	uint64_t timeout_ns;	  /* of a request */
 	const volatile int *stop; /* nonzero: do not wait for a connection */
 
 	/* Finished requests, until the job takes them. The job provides room for `depth`. */
@@ -101,6 +118,10 @@ struct queue {
 	struct path *paths; /* NULL: the backend has no such thing */
 	struct failover *failovers;
 	unsigned outage_count, path_count, failover_count;
+	const atomic_uint *fenced_ranges; /* of the whole process; NULL: the backend has no fence */
+	unsigned fenced_count;		  /* requests that wait behind it */
+	unsigned unanswered_writes;	  /* that were put behind it */
+	struct recovery recovery;
 	void *state;
 };
 
@@ -148,10 +169,14 @@ struct backend {
 	void (*give_up)(struct queue *queue, const struct request *late, uint64_t waited_ns,
 			bool may_wait);
 
+	/* With `fenced_ranges`: whether a request would have to wait behind the fence. */
+	bool (*is_fenced)(const struct queue *queue, const struct request *request);
+
 	/* Optional: the target's number for one of a volume's queue pairs. */
 	unsigned (*queue_id)(const struct queue *queue, unsigned volume, unsigned connection);
 };
 
+#define PATH_IS_DOWN "%s is down, and is joined when it comes up: %s"
 #define NO_ANSWER "timed out: no answer for %.1f s (nvmf_io_timeout)"
 
 extern const struct backend backend_nvme, backend_aio, backend_null;

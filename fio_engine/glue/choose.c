@@ -6,6 +6,9 @@
 #include "glue/options.h"
 #include "glue/shifting.h"
 #include "glue/steer.h"
+#include "job/fencing.h"
+
+#define MOST_STEPS 64
 
 /* fio takes anything else from ->prep as the end of the job's I/O, and not as an error. */
 enum {
@@ -106,6 +109,31 @@ static int pace_plain(struct worker *worker, const struct io_u *io_u, struct io 
 	return PREP_GO_ON;
 }
 
+/* To the next place that the fence leaves free, unless fio keeps track of where it writes. */
+static void move_plain(struct worker *worker, struct io_u *io_u)
+{
+	const struct thread_options *o = &worker->td->o;
+	const struct fio_file *file = io_u->file;
+	uint64_t end = min(file->file_offset + file->io_size, file->real_file_size);
+	struct request request = {.op = (enum request_op)io_u->ddir,
+				  .volume = volume_of_file(file),
+				  .offset = io_u->offset,
+				  .length = io_u->xfer_buflen};
+
+	if (!ddir_rw(io_u->ddir) || !td_random(worker->td) || !o->time_based ||
+	    o->verify != VERIFY_NONE || o->read_iolog_file || o->zone_mode != ZONE_MODE_NONE)
+		return;
+	for (unsigned i = 0; fencing_bars(worker->job, &request); i++) {
+		if (i == MOST_STEPS)
+			return;
+		request.offset += request.length;
+		if (request.offset + request.length > end)
+			request.offset = file->file_offset;
+	}
+	worker->job->flight.queue.recovery.moved_writes += request.offset != io_u->offset;
+	io_u->offset = request.offset;
+}
+
 /* An I/O waits for those that it overlaps, which is the target's doing. */
 static bool await_overlaps(struct worker *worker, struct io *io)
 {
@@ -138,6 +166,8 @@ int choose_io(struct thread_data *td, struct io_u *io_u)
 	if (!chooser->is_on && worker->job->flight.sampler.coverage.shift)
 		shifting_move(worker, io_u);
 	if (!chooser->is_on) {
+		if (fio_unlikely(fence_stands(worker->job)))
+			move_plain(worker, io_u);
 		if (io_u->ddir == DDIR_WRITE)
 			data_fill(worker, io_u);
 		return worker->job->needs_time ? pace_plain(worker, io_u, io) : PREP_GO_ON;
@@ -153,6 +183,8 @@ int choose_io(struct thread_data *td, struct io_u *io_u)
 
 	if (!await_next(worker, &next, io))
 		return PREP_END;
+	if (fio_unlikely(fence_stands(worker->job)))
+		fencing_move(worker->job, &next, io);
 	if (fio_unlikely(chooser->avoids_overlap) && !await_overlaps(worker, io))
 		return PREP_END;
 	if (next.volume != proposed && !steer_to_file(td, io_u, td->files[next.volume], false))

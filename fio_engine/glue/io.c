@@ -10,6 +10,7 @@
 #include "glue/client.h"
 #include "glue/fault.h"
 #include "glue/steer.h"
+#include "job/fencing.h"
 
 #define LONGEST_NAP_NS (10 * MILLISECOND)
 #define SHORTEST_NAP_NS (100 * MICROSECOND)
@@ -211,7 +212,11 @@ static unsigned take_done(struct worker *worker, unsigned most)
 	for (unsigned i = 0; i < taken; i++) {
 		struct io *io = ios[i];
 
-		if (fio_unlikely(io->request.error)) {
+		if (fio_unlikely(io->request.fenced_ns))
+			steer_postpone(io_u_of(worker, io), fencing_excuse(io));
+		if (fio_unlikely(io->request.is_withdrawn)) {
+			steer_drop(worker->td, io_u_of(worker, io), 0);
+		} else if (fio_unlikely(io->request.error)) {
 			io_follow_epoch(worker);
 			job_count(job, io, false, 0);
 			fault_retire(worker, io);

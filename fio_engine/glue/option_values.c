@@ -103,8 +103,8 @@ static int set_paths(const struct engine_options *options, struct link_options *
 						   [MULTIPATH_QUEUE_DEPTH] = "queue-depth",
 						   NULL};
 	static const char *const fence_words[] = {
-		[FENCE_SILENCE] = "silence", [FENCE_ALWAYS] = "always", [FENCE_OFF] = "off", NULL};
-	int policy = (int)link->multipath, fence = FENCE_SILENCE;
+		[FENCE_ALWAYS] = "always", [FENCE_SILENCE] = "silence", [FENCE_OFF] = "off", NULL};
+	int policy = (int)link->multipath, fence = FENCE_ALWAYS;
 
 	if (option_choice(&policy, "nvmf_multipath", options->multipath, policy_words, cause) ||
 	    option_choice(&fence, "nvmf_fence", options->fence, fence_words, cause))

@@ -77,9 +77,9 @@ static int read_options(struct worker *worker, struct cause *cause)
 	const struct engine_options *options = worker->td->eo;
 	struct job *job = worker->job;
 
-	job->flight.timeout_ns = DEFAULT_IO_TIMEOUT_NS;
-	if (option_duration(&job->flight.timeout_ns, "nvmf_io_timeout", options->io_timeout, false,
-			    cause))
+	job->flight.queue.timeout_ns = DEFAULT_IO_TIMEOUT_NS;
+	if (option_duration(&job->flight.queue.timeout_ns, "nvmf_io_timeout", options->io_timeout,
+			    false, cause))
 		return -EINVAL;
 	if (read_spread(worker, cause) || outputs_read(worker, cause))
 		return -EINVAL;

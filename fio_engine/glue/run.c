@@ -8,6 +8,7 @@
 #include "glue/options.h"
 #include "glue/plan.h"
 #include "glue/steer.h"
+#include "job/fencing.h"
 #include "job/message.h"
 #include "job/results.h"
 #include "job/volumes.h"
@@ -250,4 +251,5 @@ void run_end_job(struct thread_data *td)
 		steer_error(td, EIO);
 	client_flush();
 	pthread_mutex_unlock(&lock);
+	fencing_outlast(worker->job);
 }

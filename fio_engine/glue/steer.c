@@ -277,9 +277,16 @@ void steer_forget(struct thread_data *td)
  * Handed an error, fio would print it for each I/O, keep the I/O in its count and its IOPS, and
  * for a flush overlook it.
  */
+void steer_postpone(struct io_u *io_u, uint64_t ns)
+{
+	io_u->start_time = ns_timespec(timespec_ns(&io_u->start_time) + ns);
+	io_u->issue_time = ns_timespec(timespec_ns(&io_u->issue_time) + ns);
+}
+
 void steer_drop(struct thread_data *td, struct io_u *io_u, int error)
 {
-	update_error_count(td, error);
+	if (error)
+		update_error_count(td, error);
 	if (io_u->ddir <= DDIR_SYNC && td->ts.total_io_u[io_u->ddir])
 		td->ts.total_io_u[io_u->ddir]--;
 	td->io_u_in_flight--;

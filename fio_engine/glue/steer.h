@@ -67,7 +67,10 @@ void steer_recount(struct thread_data *td);
 /* For a job that has ended in its ramp, whose I/Os fio would report. */
 void steer_forget(struct thread_data *td);
 
-/* Takes a failed I/O out of fio's hands and counts. */
+/* As if the I/O had started so much later. */
+void steer_postpone(struct io_u *io_u, uint64_t ns);
+
+/* Takes an I/O out of fio's hands and counts: one that failed, or with no error was never sent. */
 void steer_drop(struct thread_data *td, struct io_u *io_u, int error);
 
 /* What fio's main loop would do if ->prep did not keep it waiting. */

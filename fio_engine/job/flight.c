@@ -183,7 +183,7 @@ void flight_watch(struct flight *flight, uint64_t now_ns, bool is_interrupted, b
 {
 	struct queue *queue = &flight->queue;
 	uint64_t limit_ns =
-		is_interrupted && flight->timeout_ns > GRACE_NS ? GRACE_NS : flight->timeout_ns;
+		is_interrupted && queue->timeout_ns > GRACE_NS ? GRACE_NS : queue->timeout_ns;
 	bool was_absent = now_ns - flight->watched_ns > ABSENCE_NS;
 
 	flight->watched_ns = now_ns;

@@ -28,7 +28,6 @@ struct flight {
 	/* Set while planning. */
 	const struct backend *backend;
 	struct queue queue;
-	uint64_t timeout_ns;
 	bool checks_alignment;
 	bool spreads_by_load; /* stream_spread=independent */
 

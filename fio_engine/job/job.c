@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "job/fencing.h"
 
 /* At any moment a few I/Os have only just fallen due. They are not left unsent. */
 #define LAST_MOMENT_NS MILLISECOND
@@ -109,6 +111,8 @@ void job_begin(struct job *job, uint64_t now_ns, bool is_ramp, uint64_t runtime_
 	demand_recount(&job->demand, goes_on ? now_ns : 0);
 	job->outcome.ramp_backlog = (uint64_t)ramp_backlog(job);
 	job->outcome.late_ios = 0;
+	job->flight.queue.recovery = (struct recovery){0};
+	job->pause_by_deadline_ns = job->pause_when_sent_ns = 0;
 	job->start_ns = is_ramp ? 0 : now_ns;
 	job->deadline_ns = now_ns + (runtime_ns && !is_ramp ? runtime_ns : TIMELINE_MAX_NS);
 	if (!is_ramp && has_timeline(job))
@@ -213,6 +217,7 @@ unsigned job_send(struct job *job, uint64_t now_ns, bool is_full)
 		    flight->unsent[i]->stream < job->recorder.streams)
 			flight->unsent[i]->wait = (struct wait){.due_ns = now_ns};
 	job->sent_ns = now_ns;
+	job->pause_when_sent_ns = job->pause_by_deadline_ns;
 	job->outstanding_when_sent = flight_outstanding(flight);
 	job_poll(job, now_ns, 0, is_full);
 	return count;
@@ -223,7 +228,9 @@ unsigned job_poll(struct job *job, uint64_t now_ns, uint64_t max_wait_ns, bool i
 	struct flight *flight = &job->flight;
 	unsigned done = flight_poll(flight, now_ns, max_wait_ns);
 
-	if (job->is_paced && is_full && !flight->queue.may_have_more)
+	if (flight->queue.fenced_count || job->is_behind_fence)
+		fencing_follow(job, now_ns, is_full);
+	if (job->is_paced && is_full && !flight->queue.may_have_more && !job->is_behind_fence)
 		demand_hold(&job->demand, now_ns, !done, flight_outstanding(flight),
 			    job->sent_ns + job->service.usual_ns);
 	return done;
@@ -240,6 +247,7 @@ unsigned job_take(struct job *job, uint64_t now_ns, struct io **taken, unsigned 
 	stall_merge(&job->recorder.current->stall,
 		    (struct stall){now_ns - job->progress_ns, now_ns});
 	job->progress_ns = now_ns;
+	job->is_behind_fence = false;
 	if (now_ns > job->deadline_ns)
 		job->outcome.late_ios += count;
 	return count;
@@ -282,19 +290,32 @@ static uint64_t stop_offering(struct job *job, uint64_t end_ns, bool is_cut)
 	return demand_length_ns(&job->demand, job->start_ns, is_cut ? end_ns : 0);
 }
 
+static void shorten(double *seconds, uint64_t by_ns)
+{
+	*seconds = fmax(*seconds - ns_seconds(by_ns), 0);
+}
+
 static void note_lengths(struct job *job, uint64_t end_ns, bool is_cut)
 {
 	struct outcome *outcome = &job->outcome;
 	uint64_t load_end_ns = ns_min(end_ns, job->deadline_ns);
+	uint64_t load_pause_ns = job->pause_by_deadline_ns;
 
 	/* Not if it only had to get through its size: then it is done when its last I/O is. */
 	if (end_ns < job->deadline_ns && (is_cut || job->source->is_paced)) {
 		load_end_ns = job->sent_ns;
+		load_pause_ns = job->pause_when_sent_ns;
 		outcome->late_ios = job->outstanding_when_sent;
 	}
 	outcome->seconds[LENGTH_OF_IO] = ns_seconds(end_ns - job->start_ns);
 	outcome->seconds[LENGTH_OF_LOAD] = ns_seconds(ns_between(job->start_ns, load_end_ns));
 	outcome->seconds[LENGTH_OF_OFFER] = ns_seconds(stop_offering(job, end_ns, is_cut));
+	/* The time for which it stood still behind the fence is in none of them. */
+	shorten(&outcome->seconds[LENGTH_BY_FIO], job->flight.queue.recovery.pause_ns);
+	shorten(&outcome->seconds[LENGTH_OF_IO], job->flight.queue.recovery.pause_ns);
+	shorten(&outcome->seconds[LENGTH_OF_LOAD], load_pause_ns);
+	shorten(&outcome->seconds[LENGTH_OF_OFFER],
+		is_cut ? job->pause_by_deadline_ns : job->pause_when_sent_ns);
 	outcome->asked_iops = job->pauses ? 0 : job->source->asked_iops;
 	outcome->period_s = job->source->period_s;
 }

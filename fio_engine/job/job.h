@@ -52,6 +52,8 @@ struct job {
 	uint64_t sent_ns;		/* when the last I/O left */
 	unsigned outstanding_when_sent;
 	bool has_begun;
+	bool is_behind_fence; /* at the last poll, all that was unfinished was */
+	uint64_t pause_by_deadline_ns, pause_when_sent_ns; /* parts of its recovery's */
 	struct demand demand;
 	struct service service;
 	struct recorder recorder;

@@ -1,6 +1,7 @@
 #include "job/paths.h"
 
 #include <errno.h>
+#include <math.h>
 
 static int add_path(struct path_results *results, const struct job *job, unsigned index)
 {
@@ -11,7 +12,8 @@ static int add_path(struct path_results *results, const struct job *job, unsigne
 		results, (struct path_result){.target = queue->volumes[path->volume].name,
 					      .address = path->address,
 					      .ana_state = path->ana_state,
-					      .is_connected = path->is_connected});
+					      .is_connected = path->is_connected,
+					      .is_on_spdk = path->is_on_spdk});
 
 	if (!tally)
 		return -ENOMEM;
@@ -53,6 +55,17 @@ static int add_failover(struct path_results *results, const struct job *job,
 		});
 }
 
+static void add_recovery(struct path_results *results, const struct recovery *recovery)
+{
+	struct fence_result *fence = &results->fence;
+
+	results->retries += recovery->retries;
+	fence->moved_writes += recovery->moved_writes;
+	fence->held_writes += recovery->held_writes;
+	fence->wait_s = fmax(fence->wait_s, ns_seconds(recovery->wait_ns));
+	fence->pause_s = fmax(fence->pause_s, ns_seconds(recovery->pause_ns));
+}
+
 int paths_hand_in(struct path_results *results, const struct job *job)
 {
 	const struct queue *queue = &job->flight.queue;
@@ -62,6 +75,7 @@ int paths_hand_in(struct path_results *results, const struct job *job)
 		error = add_path(results, job, i);
 	for (unsigned i = 0; i < queue->failover_count && !error; i++)
 		error = add_failover(results, job, &queue->failovers[i]);
+	add_recovery(results, &queue->recovery);
 	path_results_sort(results);
 	return error;
 }

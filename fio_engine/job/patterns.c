@@ -26,25 +26,64 @@ static bool has_volume(const struct queue *queue, const char *name)
 	return false;
 }
 
+static int add_once(struct job *job, struct address address, struct cause *cause)
+{
+	address.link.shares_connections = true;
+	/* Two patterns may lead to one listener. */
+	if (has_volume(&job->flight.queue, uri_of(&address).text))
+		return 0;
+	return volumes_add(job, &address, cause);
+}
+
+/* A listener that is down becomes a path of each namespace that its subsystem has elsewhere. */
+static int add_down(struct job *job, const struct survey *survey, const struct finding *down,
+		    bool *is_added, struct cause *cause)
+{
+	struct address address = down->address;
+	int error = 0;
+
+	address.is_down = true;
+	for (const struct finding *up = survey->findings;
+	     up < survey->findings + survey->count && !error; up++) {
+		if (!up->is_taken || strcmp(up->address.subnqn, address.subnqn) != 0)
+			continue;
+		address.nsid = up->address.nsid;
+		error = add_once(job, address, cause);
+		*is_added = true;
+	}
+	return error;
+}
+
+static void say_referred(const struct survey *survey)
+{
+	for (const struct finding *one = survey->findings; one < survey->findings + survey->count;
+	     one++)
+		if (one->is_taken && one->referral[0])
+			say_note_on_input("a referral to %s led to %s", one->referral,
+					  uri_of(&one->address).text);
+}
+
 static int add_found(struct job *job, const struct survey *survey, struct cause *cause)
 {
-	const struct finding *first_left = NULL;
+	const struct finding *first_left = NULL, *first_down = NULL;
 	unsigned taken = 0, left = 0;
 
 	for (const struct finding *one = survey->findings; one < survey->findings + survey->count;
 	     one++) {
-		struct address address = one->address;
+		bool is_down = false;
 
-		if (one->is_missed && !left++)
+		if ((one->is_taken && add_once(job, one->address, cause)) ||
+		    (one->may_come_up && add_down(job, survey, one, &is_down, cause)))
+			return -E2BIG;
+		if (is_down && !first_down)
+			first_down = one;
+		if (one->is_missed && !is_down && !left++)
 			first_left = one;
 		taken += one->is_taken;
-		/* Two patterns may lead to one listener. */
-		if (!one->is_taken || has_volume(&job->flight.queue, uri_of(&address).text))
-			continue;
-		address.link.shares_connections = true;
-		if (volumes_add(job, &address, cause))
-			return -E2BIG;
 	}
+	if (first_down)
+		say_warning(PATH_IS_DOWN, uri_of(&first_down->address).text, first_down->problem);
+	say_referred(survey);
 	if (!taken && !left)
 		return cause_set(cause, -ENOENT, "the target offers this host no such namespace");
 	if (!taken)
@@ -129,6 +168,7 @@ static void write_finding(struct spdk_json_write_ctx *json, const struct finding
 	spdk_json_write_named_uint32(json, "nsid", finding->address.nsid);
 	spdk_json_write_named_bool(json, "taken", finding->is_taken);
 	spdk_json_write_named_string(json, "problem", finding->problem);
+	spdk_json_write_named_string(json, "referral", finding->referral);
 	spdk_json_write_named_string(json, "model", finding->model);
 	spdk_json_write_named_string(json, "serial", finding->serial);
 	spdk_json_write_named_string(json, "ana_state", finding->ana_state ?: "");

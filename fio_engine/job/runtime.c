@@ -50,9 +50,10 @@ void runtime_settle(struct group *group, const struct job *first, const struct j
 		if (!is_measured(job))
 			continue;
 		late += (double)job->outcome.late_ios;
-		group->elapsed_s =
-			fmax(group->elapsed_s, ns_seconds(job->start_ns - group->start_ns) +
-						       job->outcome.seconds[LENGTH_OF_IO]);
+		group->elapsed_s = fmax(group->elapsed_s,
+					ns_seconds(job->start_ns - group->start_ns) +
+						job->outcome.seconds[LENGTH_OF_IO] +
+						ns_seconds(job->flight.queue.recovery.pause_ns));
 	}
 	/* Stragglers count for the time that they would take at the rate of the others. */
 	if (ios && late <= ios * STRAGGLER_SHARE)

@@ -70,17 +70,28 @@ int volumes_open(struct job *job, struct cause *cause)
 	return error;
 }
 
+static void warn_of_paths(const struct queue *queue)
+{
+	for (unsigned i = 0; i < queue->volume_count; i++)
+		for (const struct volume *path = &queue->volumes[i]; path; path = path->next_path)
+			if (path->down_cause)
+				say_warning(PATH_IS_DOWN, path->name, path->down_cause);
+}
+
 int volumes_join(struct job *job, struct cause *cause)
 {
 	struct flight *flight = &job->flight;
 	struct cause message = {""};
 	int error = flight->backend->join ? flight->backend->join(&flight->queue, &message) : 0;
 
-	if (error)
+	if (error) {
 		*cause = message;
-	else if (message.text[0])
+		return error;
+	}
+	if (message.text[0])
 		say_note_on_input("%s", message.text);
-	return error;
+	warn_of_paths(&flight->queue);
+	return 0;
 }
 
 static int close_volume(void *argument, unsigned index, struct cause *cause)

@@ -176,6 +176,7 @@ static void write_stream(writer *json, const struct group *group, const struct s
 		write_number(json, "size", stream->size ? (double)stream->size : NAN);
 		write_number(json, "asked_size", stream->size ? (double)stream->asked_size : NAN);
 		write_text(json, "pattern", stream_pattern(stream));
+		spdk_json_write_named_bool(json, "fua", stream->fua);
 		write_number(json, "asked_share", span_asked_share(group, span, index));
 		write_number(json, "share", tally_share(tally, &span->total));
 	}
@@ -316,6 +317,7 @@ static void write_paths(writer *json, const struct group *group, const char *tar
 		spdk_json_write_object_begin(json);
 		write_text(json, "address", path->address);
 		write_text(json, "ana_state", path->ana_state);
+		spdk_json_write_named_bool(json, "spdk", path->is_on_spdk);
 		spdk_json_write_named_bool(json, "connected", path->is_connected);
 		write_figures(json, group, path->tally, group->run.seconds, false);
 		write_slow_ios(json, group, path->tally);
@@ -342,6 +344,17 @@ static void write_failovers(writer *json, const struct group *group)
 		spdk_json_write_object_end(json);
 	}
 	spdk_json_write_array_end(json);
+}
+
+static void write_recovery(writer *json, const struct path_results *paths)
+{
+	spdk_json_write_named_uint64(json, "retries", paths->retries);
+	spdk_json_write_named_object_begin(json, "fence");
+	spdk_json_write_named_uint64(json, "moved_writes", paths->fence.moved_writes);
+	spdk_json_write_named_uint64(json, "held_writes", paths->fence.held_writes);
+	write_number(json, "wait_s", paths->fence.wait_s);
+	write_number(json, "pause_s", paths->fence.pause_s);
+	spdk_json_write_object_end(json);
 }
 
 static void write_volumes(writer *json, const struct group *group)
@@ -475,6 +488,7 @@ static int write_group(const struct group *group, FILE *file)
 	write_data(json, group);
 	write_outages(json, group);
 	write_failovers(json, group);
+	write_recovery(json, &group->paths);
 	write_stall(json, group, &group->run);
 	write_span(json, group, &group->run,
 		   WITH_SHARES | WITH_TOTAL_HISTOGRAMS | WITH_STREAM_HISTOGRAMS);

@@ -1,6 +1,7 @@
 #include "record/paths.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,6 +99,17 @@ void path_results_sort(struct path_results *results)
 		      compare_starts);
 }
 
+static void write_fence(const struct fence_result *fence, FILE *file)
+{
+	if (!fence->moved_writes && !fence->held_writes)
+		return;
+	fprintf(file,
+		"  nvmf_fence, in none of the figures: %" PRIu64
+		" writes went elsewhere, and %" PRIu64
+		" waited for up to %.1f s; a job stood still for %.1f s\n",
+		fence->moved_writes, fence->held_writes, fence->wait_s, fence->pause_s);
+}
+
 void path_results_write(const struct path_results *results, FILE *file)
 {
 	double longest_s = 0;
@@ -108,14 +120,14 @@ void path_results_write(const struct path_results *results, FILE *file)
 		longest_s = fmax(longest_s, failover->stall_s);
 		if (i >= MOST_LINES)
 			continue;
-		fprintf(file, "  failover at %.1f s (%s): a stall of %.1f ms", failover->start_s,
-			failover->cause, failover->stall_s * 1e3);
-		if (failover->fence_s > 0)
-			fprintf(file, "; nvmf_fence held writes for %.1f ms",
-				failover->fence_s * 1e3);
-		fprintf(file, "; from %s to %s\n", failover->from, failover->to ?: "none");
+		fprintf(file, "  failover at %.1f s (%s): a stall of %.1f ms; from %s to %s\n",
+			failover->start_s, failover->cause, failover->stall_s * 1e3, failover->from,
+			failover->to ?: "none");
 	}
 	if (results->failover_count > MOST_LINES)
 		fprintf(file, "  %u failovers in all; the longest stall was %.1f ms\n",
 			results->failover_count, longest_s * 1e3);
+	if (results->retries)
+		fprintf(file, "  retries after errors: %" PRIu64 "\n", results->retries);
+	write_fence(&results->fence, file);
 }

@@ -9,7 +9,7 @@
 struct path_result {
 	const char *target, *address;
 	const char *ana_state; /* NULL: the target reports none */
-	bool is_connected;
+	bool is_connected, is_on_spdk;
 	struct tally *tally;
 };
 
@@ -22,7 +22,15 @@ struct failover_result {
 	const void *job; /* that saw it; the last of them, once merged */
 };
 
+/* What nvmf_fence did, which is in none of the target's figures. */
+struct fence_result {
+	uint64_t moved_writes, held_writes;
+	double wait_s, pause_s; /* the longest of a write; of a job, in all */
+};
+
 struct path_results {
+	uint64_t retries;
+	struct fence_result fence;
 	struct path_result *paths;
 	struct failover_result *failovers; /* by start */
 	unsigned path_count, failover_count;
@@ -37,7 +45,7 @@ int path_results_add_failover(struct path_results *results, struct failover_resu
 /* After each job. */
 void path_results_sort(struct path_results *results);
 
-/* Lines for the table, if there was a failover. */
+/* Lines for the table, if there was a failover or a retry. */
 void path_results_write(const struct path_results *results, FILE *file);
 
 #endif

@@ -33,6 +33,14 @@ struct reach draw_reach(const struct draw *draw)
 	return reach;
 }
 
+bool draw_again(struct draw *draw, struct source_io *io)
+{
+	if (!draw->cursors[io->volume].streams[io->stream].random)
+		return false;
+	draw_io(draw, io->stream, io);
+	return true;
+}
+
 void draw_free(struct draw *draw)
 {
 	for (unsigned i = 0; i < draw->volume_count; i++)

@@ -25,6 +25,9 @@ void draw_free(struct draw *draw);
 
 struct reach draw_reach(const struct draw *draw);
 
+/* As a source's move(). */
+bool draw_again(struct draw *draw, struct source_io *io);
+
 /* Makes `io` the stream's next in its volume. */
 static inline void draw_io(struct draw *draw, unsigned stream, struct source_io *io)
 {

@@ -52,6 +52,11 @@ static struct reach reach(const struct source *source)
 	return draw_reach(&((const struct mixed *)source)->draw);
 }
 
+static bool move(struct source *source, struct source_io *io)
+{
+	return draw_again(&((struct mixed *)source)->draw, io);
+}
+
 static void release(struct source *source)
 {
 	draw_free(&((struct mixed *)source)->draw);
@@ -64,6 +69,7 @@ int mix_source_new(struct source **source, const struct source_plan *plan, struc
 					      .next = next,
 					      .backlog = backlog,
 					      .expire = expire,
+					      .move = move,
 					      .reach = reach,
 					      .free = release};
 	struct mixed *mixed = calloc(1, sizeof(*mixed));

@@ -146,6 +146,11 @@ static struct reach reach(const struct source *source)
 	return draw_reach(&((const struct player *)source)->draw);
 }
 
+static bool move(struct source *source, struct source_io *io)
+{
+	return draw_again(&((struct player *)source)->draw, io);
+}
+
 static void release(struct source *source)
 {
 	draw_free(&((struct player *)source)->draw);
@@ -159,6 +164,7 @@ int player_new(struct source **source, const struct source_plan *plan, struct pl
 					      .next = next,
 					      .backlog = backlog,
 					      .expire = expire,
+					      .move = move,
 					      .turn = turn,
 					      .reach = reach,
 					      .free = release};

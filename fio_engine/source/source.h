@@ -67,6 +67,9 @@ struct source_ops {
 	bool (*expire)(struct source *source, uint64_t at_ns, bool is_end,
 		       struct source_unsent *unsent);
 
+	/* Optional: draws another place for the last I/O, if its stream is random. */
+	bool (*move)(struct source *source, struct source_io *io);
+
 	/* With steps: moves on to the next, at `step_end_ns` and after expire(). */
 	void (*turn)(struct source *source);
 

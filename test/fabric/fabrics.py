@@ -22,6 +22,7 @@ DIRECTIONS = {
     "write": ("num_write_ops", "bytes_written"),
     "trim": ("num_unmap_ops", "bytes_unmapped"),
 }
+RETRY_DELAY_S = 0.1
 COUNTERS = {name for pair in DIRECTIONS.values() for name in pair}
 _numbers = itertools.count(1)
 
@@ -70,8 +71,10 @@ class SharedTarget(Target):
         super().__init__(*args, hugepages=guest.INSIDE, memory_mb=512 if guest.INSIDE else 1024)
         # With the default, 8192 bits, an emulated processor authenticates for many seconds.
         call = {"method": "nvmf_set_config", "params": {"dhchap_dhgroups": ["ffdhe2048"]}}
+        delay = {"method": "nvmf_set_crdt", "params": {"crdt1": round(RETRY_DELAY_S * 10)}}
+        calls = [call, delay]
         config = self.folder / "config.json"
-        config.write_text(json.dumps({"subsystems": [{"subsystem": "nvmf", "config": [call]}]}))
+        config.write_text(json.dumps({"subsystems": [{"subsystem": "nvmf", "config": calls}]}))
         self.command += ["-c", config]
 
     def __enter__(self):

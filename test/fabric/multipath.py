@@ -10,12 +10,13 @@ from uuid import uuid4
 
 from fabric.checks import under_way
 from fabric.fabrics import KernelFabric
-from harness.pdus import COMMAND, Splitter
+from harness.pdus import COMMAND, Connection, Splitter
 from harness.process import free_port, wait_until
 from harness.wire import CHUNK, Relay, hang_up
 from vm import network, nvmet
 
 KEEP_ALIVE_S = 1
+ANATT_AT, SUBNQN_AT = 342, 768  # in Identify Controller
 VERIFIED = {
     "stream_mix": None,
     "rw": "randwrite",
@@ -28,11 +29,18 @@ VERIFIED = {
 }
 
 
+def set_short_keep_alive(target):
+    """By default SPDK rounds a keep-alive timeout up to 10 s."""
+    if "TCP" not in {one["trtype"] for one in target.rpc("nvmf_get_transports")}:
+        target.rpc("nvmf_create_transport", trtype="TCP", kas=1, min_kato=100)
+
+
 class HoldingRelay(Relay):
     """It can keep what the host sends, hide that the host hung up, and deliver it later."""
 
     def __init__(self, subsystem, **options):
         super().__init__(subsystem, **options)
+        self.ana_transition_s = None  # in place of the target's, which is 10
         self._holds = None
         self._held = []
         self._lock = threading.Lock()
@@ -41,6 +49,14 @@ class HoldingRelay(Relay):
         """Everything, or else only the I/O connections that there are now."""
         numbers = {one.number for one in self.io_connections}
         self._holds = lambda connection: admin_too or connection.number in numbers
+
+    def held_offsets(self):
+        """Of I/O commands that it keeps."""
+        seen = Connection(0, self.block_size, keep_data=False, queue=1)
+        with self._lock:
+            held = b"".join(chunk for one, _, chunk in self._held if one.queue)
+        Splitter(seen.from_host, whole=True).feed(held, 0)
+        return {command.offset for command in seen.commands}
 
     def deliver(self):
         """Passes the I/O commands on, and returns how many bytes they were. New ones flow again."""
@@ -63,9 +79,15 @@ class HoldingRelay(Relay):
                 if not (from_host and self._keeps(connection, sink, chunk)):
                     splitter.feed(chunk, time.monotonic())
                     time.sleep(self.delay * (not from_host))
-                    sink.sendall(chunk)
+                    sink.sendall(chunk if from_host else self._with_transition_time(chunk))
         if not self._keeps(connection, sink if from_host else source, b""):
             hang_up(source, sink)
+
+    def _with_transition_time(self, chunk):
+        at = chunk.find(self.subsystem.nqn.encode()) - SUBNQN_AT + ANATT_AT
+        if self.ana_transition_s is None or at < 0:
+            return chunk
+        return chunk[:at] + bytes([self.ana_transition_s]) + chunk[at + 1 :]
 
     def _keeps(self, connection, sink, chunk):
         with self._lock:
@@ -89,7 +111,7 @@ class Paths:
             first = self.namespace.subsystem
             self.listeners = [first, fabric.enter_context(nvmet.second_port(first, self.spare))]
         else:
-            self._set_transport()
+            set_short_keep_alive(fabric.target)
             self.namespace = fabric.export(ana_reporting=True)
             first = self.namespace.subsystem
             host = self.spare.target.address if self.spare else fabric.host
@@ -100,12 +122,6 @@ class Paths:
             for one in self.listeners * (not fabric.link)
         ]
         self.uris = [one.uri() for one in self.relays or self.listeners]
-
-    def _set_transport(self):
-        """By default SPDK rounds a keep-alive timeout up to 10 s."""
-        rpc = self.fabric.target.rpc
-        if "TCP" not in {one["trtype"] for one in rpc("nvmf_get_transports")}:
-            rpc("nvmf_create_transport", trtype="TCP", kas=1, min_kato=100)
 
     def _listen(self):
         second = self.listeners[1]
@@ -126,7 +142,7 @@ class Paths:
     def restart(self, same=True):
         self.fabric.target.kill()
         self.fabric.target.revive()
-        self._set_transport()
+        set_short_keep_alive(self.fabric.target)
         changes = {"ana_reporting": True} | ({} if same else {"uuid": str(uuid4())})
         self.namespace = self.fabric.export_again(self.namespace, **changes)
         self._listen()

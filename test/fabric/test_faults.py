@@ -8,11 +8,12 @@ import time
 import pytest
 
 from fabric.checks import under_way
-from fabric.fabrics import extents, sparse_file
+from fabric.fabrics import RETRY_DELAY_S, extents, sparse_file
 from fabric.places import EVERY, LOOPBACK, SPDK, over
 from harness import paths
 from harness.fio import section
 from harness.process import wait_until
+from harness.wire import Relay
 
 TIMEOUT = 2
 GRACE = 5
@@ -185,6 +186,7 @@ def test_reconnect_after_cuts_loses_no_data(fio, fabric):
     namespace = fabric.export()
     verified = {"verify": "crc32c", "verify_state_save": 0, "time_based": None, "number_ios": 1000}
     job = WRITER | verified | {"buffer_pattern": None, "nvmf_reconnect": "60s"}
+    job["nvmf_keep_alive"] = 0  # or the run would outlast the target's timer
     with (
         fabric.cable(namespace) as (uri, cut),
         under_way(fio, namespace, nvmf_target=uri, **job) as run,
@@ -271,6 +273,19 @@ def test_continue_on_error(fio, fabric):
     assert len(run.messages) <= 1, run.stderr
     assert run.group["errors"] == run.job["total_err"] == 7
     assert run.group["total"]["ios"] == namespace.counters()["num_write_ops"] >= 93
+    assert_honest(run, namespace)
+
+
+def test_a_job_that_rides_out_faults_retries_five_times(fio, fabric):
+    """After the delay that the target asks for, and so only if the host has let it ask."""
+    namespace, fail = export_failing(fabric)
+    fail(writes=7)
+    job = WRITER | {"nvmf_reconnect": "1s", "continue_on_error": "all", "iodepth": 1}
+    with Relay(namespace.subsystem) as relay:
+        run = fio.start(nvmf_target=relay.uri(), number_ios=3, **job).wait()
+    assert (run.group["errors"], run.group["retries"]) == (1, 5 + 1), run.stderr
+    assert len(relay.commands) == run.group["total"]["ios"] + 7
+    assert relay.commands[1].sent - relay.commands[0].completed >= RETRY_DELAY_S
     assert_honest(run, namespace)
 
 

@@ -2,6 +2,8 @@
 
 import statistics
 import time
+from dataclasses import replace
+from uuid import uuid4
 
 import pytest
 
@@ -9,7 +11,7 @@ from fabric.checks import under_way
 from fabric.multipath import KEEP_ALIVE_S, VERIFIED, Paths, fail_over, stall_errors, stop
 from fabric.places import LOOPBACK, over
 from harness.fio import section
-from harness.process import wait_until
+from harness.process import free_port, wait_until
 from harness.wire import Relay
 
 READS = {"stream_mix": "4k:randread:1", "number_ios": 600, "iodepth": 8}
@@ -39,6 +41,18 @@ def test_namespaces_with_other_identifiers_are_not_paths(fio, fabric, paths):
     found = [[path["address"] for path in one["paths"]] for one in run.group["namespaces"]]
     assert found == [paths.uris, [uris[1]]]
     assert run.group["namespaces"][1]["paths"][0]["ana_state"] is None
+
+
+def test_two_subsystems_with_one_uuid_are_two_namespaces(fio, fabric):
+    disk, same = fabric.export(), {"uuid": str(uuid4()), "nguid": "1" * 32, "nsid": 2}
+    clones = [fabric.target.add_bdev("null") for _ in range(2)]
+    subsystems = [disk.subsystem, fabric.export().subsystem]
+    for subsystem, bdev in zip(subsystems, clones, strict=True):
+        namespace = {"bdev_name": bdev, **same}
+        fabric.target.rpc("nvmf_subsystem_add_ns", nqn=subsystem.nqn, namespace=namespace)
+    uris = ",".join(one.uri(2) for one in subsystems)
+    fio.run(nvmf_target=uris, nvmf_multipath="failover", number_ios=10, **WRITES)
+    assert [fabric.target.iostat(bdev)["num_write_ops"] for bdev in clones] == [5, 5]
 
 
 @pytest.mark.parametrize(
@@ -141,6 +155,8 @@ def test_a_single_path_waits_for_its_ana_state(fio, paths):
     [("600ms", "no path was back within nvmf_reconnect"), (None, "nvmf_reconnect waits for one")],
 )
 def test_no_usable_path(fio, paths, reconnect, words):
+    for relay in paths.relays:
+        relay.ana_transition_s = 1
     with paths.under_way(fio, nvmf_reconnect=reconnect) as run:
         paths.set_state(1, "inaccessible")
         paths.set_state(0, "inaccessible")
@@ -150,7 +166,48 @@ def test_no_usable_path(fio, paths, reconnect, words):
     assert "ANA state is inaccessible" in message
     assert words in message
     assert run.group["failovers"][-1]["to"] is None
-    assert run.group["failovers"][-1]["stall_s"] >= 0.5
+    assert run.group["failovers"][-1]["stall_s"] >= (0.6 if reconnect else 1)
+
+
+def test_a_hand_over_may_take_the_targets_transition_time(fio, paths):
+    paths.set_state(1, "inaccessible")
+    with paths.under_way(fio, nvmf_reconnect=None) as run:
+        paths.set_state(0, "inaccessible")
+        time.sleep(0.8)
+        paths.set_state(1, "optimized")
+        paths.await_io(run, 1)
+        group = stop(run)
+    assert moves(group, paths) == [(0, 1, "ana_change")]
+
+
+def test_keep_alives_find_silent_paths(fio, paths):
+    """The spare has no I/O to tell by, and the other's I/O would not time out for an hour."""
+    with paths.under_way(fio, nvmf_keep_alive=f"{KEEP_ALIVE_S}s", nvmf_io_timeout="1h") as run:
+        before = [len(relay.connections) for relay in paths.relays]
+        paths.relays[1].hold()
+        wait_until(lambda: len(paths.relays[1].connections) > before[1], "a new connection")
+        paths.relays[0].hold()
+        paths.relays[1].deliver()
+        paths.await_io(run, 1)
+        group = stop(run)
+    assert moves(group, paths) == [(0, 1, "timeout")]
+    assert [path["connected"] for path in group["namespaces"][0]["paths"]] == [False, True]
+
+
+def test_a_path_that_is_down_at_the_start_is_joined(fio, fabric, paths):
+    late = replace(paths.listeners[0], port=free_port())
+    listener = {"nqn": late.nqn, "listen_address": late.address}
+    assert "cannot connect" in fio.refusal(nvmf_target=late.uri(), nvmf_multipath="failover")
+    job = {"nvmf_target": f"{late.uri()},{paths.uris[1]}", "numjobs": 2, "group_reporting": True}
+    with paths.under_way(fio, **job) as run:
+        fabric.target.rpc("nvmf_subsystem_add_listener", **listener)
+        paths.relays[1].refuse()
+        paths.await_io(run, more=200)
+        group = stop(run)
+    assert run.stderr.count(f"{late.uri()} is down") == 1
+    (namespace,) = group["namespaces"]
+    assert [path["address"] for path in namespace["paths"]] == [late.uri(), paths.uris[1]]
+    assert all(path["ios"] for path in namespace["paths"])
 
 
 def test_a_namespace_with_other_identifiers_gets_no_writes(fio, paths):
@@ -174,6 +231,37 @@ def test_a_namespace_with_other_identifiers_gets_no_writes(fio, paths):
     assert counters["bytes_written"] == 8192 * counters["num_write_ops"]
 
 
+def assert_fence_is_left_out(run, failover):
+    """The fence stands for over four times as long as the path's timeout."""
+    group, pause_s = run.group, run.group["fence"]["pause_s"]
+    latencies_us = [group["total"][key]["max"] for key in ("lat_us", "due_lat_us")]
+    latencies_us.append(run.job["write"]["lat_ns"]["max"] / 1e3)
+    times_s = [failover["stall_s"], failover["wait_s"], group["stall_s"]]
+    times_s += [us / 1e6 for us in latencies_us]
+    assert 0.45 < min(times_s) <= max(times_s) < pause_s
+    assert group["runtime_s"] <= group["elapsed_s"] - pause_s + 0.01
+    assert group["offered_iops"] * group["runtime_s"] < group["total"]["ios"] + 1000 * pause_s / 2
+
+
+@pytest.mark.parametrize(
+    "load",
+    [{"stream_mix": "4k:randwrite:1"}, {"stream_mix": None, "rw": "randwrite"}],
+    ids=["mix", "plain"],
+)
+def test_random_writes_go_round_the_fence(fio, paths, load):
+    """The connections are cut under writes, which may then land for half a minute."""
+    with paths.under_way(fio, size="256k", iodepth=1, **load) as run:
+        paths.relays[0].hold()
+        lost = wait_until(paths.relays[0].held_offsets, "a write that gets no answer")
+        paths.relays[0].refuse()
+        paths.await_io(run, 1, more=600)
+        group = stop(run)
+    later = [command.offset for command in paths.relays[1].commands[1:]]
+    assert len(set(later)) > 32
+    assert not lost & set(later)
+    assert group["fence"]["moved_writes"] > 0
+
+
 @pytest.mark.parametrize(
     ("admin_too", "fence", "is_safe"),
     [(False, None, True), (True, None, True), (True, "off", False)],
@@ -195,8 +283,11 @@ def test_a_held_write_does_not_land_on_a_later_one(fio, fabric, admin_too, fence
     last = max(written, key=lambda command: command.sent)
     with paths.namespace.file.open("rb") as file:
         assert (file.read(4096) == last.data) == is_safe
-    waited = max(one["fence_s"] for one in group["failovers"])
-    assert (waited > 2 * KEEP_ALIVE_S) == (admin_too and is_safe)
+    (failover,) = [one for one in group["failovers"] if one["cause"] == "timeout"]
+    assert failover["fence_s"] == group["fence"]["wait_s"]
+    assert (failover["fence_s"] > 2 * KEEP_ALIVE_S) == (admin_too and is_safe)
+    if admin_too and is_safe:
+        assert_fence_is_left_out(run, failover)
 
 
 def test_reconnecting_does_not_hold_up_the_jobs_other_namespace(fio, fabric):

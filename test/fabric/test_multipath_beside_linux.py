@@ -2,14 +2,13 @@
 
 import itertools
 import time
-from pathlib import Path
 
 from fabric.multipath import Paths
 from fabric.places import over
 from harness.fio import section
-from vm import guest, nvmet
+from vm import nvmet
 
-TIMEOUT_S = 3
+NOTICED_S = 7.5  # a silent path, by a keep-alive at the defaults of both
 READS = {"stream_mix": "4k:randread:1", "iodepth": 4, "rate_iops": 200, "time_based": True}
 
 
@@ -24,10 +23,8 @@ def test_stalls_beside_linux(fio, fabric, capsys):
     paths = Paths(fabric)
     paths.set_state(1, "inaccessible")
     with nvmet.connect(paths.listeners[0]) as device, nvmet.connect(paths.listeners[1]):
-        for queue in Path("/sys/block").glob(f"{device.name.rpartition('n')[0]}c*/queue"):
-            guest.write(queue / "io_timeout", TIMEOUT_S * 1000)
         linux = {"filename": device, "runtime": 100, "write_lat_log": "linux", "new_group": True}
-        ours = {"nvmf_io_timeout": f"{TIMEOUT_S}s", "write_lat_log": "ours"}
+        ours = {"write_lat_log": "ours"}
         with paths.under_way(fio, section("linux", **READS | linux), **READS | ours) as run:
             for old, new in (0, 1), (1, 0):
                 time.sleep(2)
@@ -37,7 +34,7 @@ def test_stalls_beside_linux(fio, fabric, capsys):
             paths.set_state(1, "non-optimized")
             time.sleep(2)
             with fabric.link.cut():
-                time.sleep(TIMEOUT_S + 9)
+                time.sleep(NOTICED_S + 5)
                 run.process.terminate()
                 run.wait()
     found = {
@@ -49,5 +46,6 @@ def test_stalls_beside_linux(fio, fabric, capsys):
     assert [group["errors"] for group in run.report["groups"]] == [0, 0], run.stderr
     assert len(found["linux"]) >= 3
     assert len(reported) == 3
+    assert run.report["groups"][0]["failovers"][-1]["to"] == paths.uris[1]
     for stall in reported:
         assert min(abs(stall - logged) for logged in found["ours"]) < 0.1

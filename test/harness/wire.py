@@ -69,6 +69,11 @@ class Relay:
         """Drops every connection; new ones are still accepted."""
         hang_up(*self._sockets)
 
+    def refuse(self):
+        """Drops every connection, and takes no more."""
+        hang_up(self._listener)
+        self.cut()
+
     def stall(self):
         """Passes nothing on, either way, until resume()."""
         self._flowing.clear()
@@ -78,6 +83,9 @@ class Relay:
 
     def tamper(self, chunk):
         """A subclass may change, in place, what the target sends."""
+
+    def tamper_with_host(self, chunk):
+        """The same for what the host sends."""
 
     def _accept(self):
         while True:
@@ -118,6 +126,8 @@ class Relay:
                     chunk = chunk[: self.most_answer_bytes - connection.answer_bytes]
                     connection.answer_bytes += len(chunk)
                     self.tamper(chunk)
+                else:
+                    self.tamper_with_host(chunk)
                 sink.sendall(chunk)
         hang_up(source, sink)
 

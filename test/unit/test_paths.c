@@ -1,9 +1,12 @@
 /* Stalls on a fake clock, and how the failovers of several jobs become the group's. */
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "unit.h"
 
 #include "backend/nvme/history.h"
+#include "backend/nvme/quiesce.h"
 #include "record/paths.h"
 
 #define MS MILLISECOND
@@ -38,7 +41,7 @@ TEST(a_stall_runs_from_the_last_answer_and_ignores_older_gaps)
 	history_leave(&history, 0, "timeout");
 	history_delay(&history);
 	history_strand(&history);
-	history_release(&history, 500 * MS, 0);
+	history_release(&history, 500 * MS);
 	flow(&history, 1, 4500, 5000);
 	flow(&history, 1, 9000, 9010);
 	assert_int_equal(queue.failover_count, 1);
@@ -50,21 +53,78 @@ TEST(a_stall_runs_from_the_last_answer_and_ignores_older_gaps)
 	end(&queue);
 }
 
-TEST(a_fence_that_stalls_later_belongs_to_its_failover)
+TEST(a_wait_behind_the_fence_is_no_stall)
 {
 	struct history history;
 	struct queue queue;
 
 	begin(&history, &queue);
 	history_leave(&history, 0, "timeout");
-	flow(&history, 1, 1005, 2000);
-	history_delay(&history);
-	history_release(&history, 7000 * MS, 6990 * MS);
-	flow(&history, 1, 9000, 9010);
+	flow(&history, 1, 2000, 3000);
+	history_suspend(&history, 3001 * MS);
+	history_resume(&history, 9000 * MS);
+	history_fenced(&history, 6500 * MS);
+	flow(&history, 1, 9001, 9010);
 	assert_int_equal(queue.failover_count, 1);
-	assert_int_equal(queue.failovers->stall_ns, 7000 * MS);
-	assert_int_equal(queue.failovers->fence_ns, 6990 * MS);
+	assert_int_equal(queue.failovers->stall_ns, 1000 * MS);
+	assert_int_equal(queue.failovers->fence_ns, 6500 * MS);
 	end(&queue);
+}
+
+TEST(a_stall_ends_where_the_retries_meet_a_fence)
+{
+	struct history history;
+	struct queue queue;
+
+	begin(&history, &queue);
+	history_leave(&history, 0, "timeout");
+	history_delay(&history);
+	history_release(&history, 1000 * MS);
+	history_suspend(&history, 2000 * MS);
+	history_resume(&history, 22000 * MS);
+	flow(&history, 1, 22001, 22010);
+	assert_int_equal(queue.failovers->stall_ns, 1000 * MS);
+	assert_int_equal(queue.failovers->wait_ns, 1000 * MS);
+	assert_int_equal(queue.failovers->to, 1);
+	end(&queue);
+}
+
+/* The seconds after which a controller counts as still. The I/O timeout is 30 s. */
+static uint64_t still_after(struct ending ending, uint64_t hang_up_s)
+{
+	struct quiesce quiesce = {0};
+	uint64_t waited_s = 0;
+	int ends[2];
+
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+	quiesce_init(&quiesce);
+	quiesce_allow(&quiesce, 30 * SECOND);
+	quiesce_watch(&quiesce, ends[0]);
+	close(ends[0]);
+	assert_false(quiesce_is_over(&quiesce, 1000 * SECOND));
+	quiesce_begin(&quiesce, ending, SECOND);
+	for (; !quiesce_is_over(&quiesce, (1 + waited_s) * SECOND); waited_s++)
+		if (waited_s + 1 == hang_up_s)
+			shutdown(ends[1], SHUT_WR);
+	close(ends[1]);
+	quiesce_free(&quiesce);
+	return waited_s;
+}
+
+TEST(when_a_lost_controller_is_still)
+{
+	const uint64_t never = 0, timer_ns = 20 * SECOND;
+
+	assert_int_equal(
+		still_after((struct ending){.is_drained = true, .timer_ns = timer_ns}, never), 0);
+	assert_int_equal(still_after((struct ending){.timer_ns = timer_ns}, 1), 30);
+	assert_int_equal(still_after((struct ending){.timer_ns = 40 * SECOND}, 1), 40);
+	assert_int_equal(still_after((struct ending){.timer_ns = timer_ns, .drain_ns = SECOND}, 1),
+			 21);
+	assert_int_equal(still_after((struct ending){.timer_ns = timer_ns}, 50), 50);
+	assert_int_equal(still_after((struct ending){.timer_ns = timer_ns}, never), 120);
+	assert_int_equal(
+		still_after((struct ending){.is_silent = true, .timer_ns = timer_ns}, never), 30);
 }
 
 TEST(a_pause_of_the_job_is_no_stall)
@@ -130,7 +190,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stall_runs_from_the_last_answer_and_ignores_older_gaps),
-		cmocka_unit_test(a_fence_that_stalls_later_belongs_to_its_failover),
+		cmocka_unit_test(a_wait_behind_the_fence_is_no_stall),
+		cmocka_unit_test(a_stall_ends_where_the_retries_meet_a_fence),
+		cmocka_unit_test(when_a_lost_controller_is_still),
 		cmocka_unit_test(a_pause_of_the_job_is_no_stall),
 		cmocka_unit_test(paths_that_fail_in_a_row_are_one_failover_that_may_never_end),
 		cmocka_unit_test(a_namespace_stalls_while_all_its_jobs_do),

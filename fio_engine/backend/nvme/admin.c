@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "backend/nvme/identity.h"
+#include "backend/nvme/limits.h"
 
 #define PERIOD_NS (100 * MILLISECOND)
 #define HURRIED_PERIOD_NS (500 * MICROSECOND)
@@ -12,7 +13,11 @@
 #define READ_PERIOD_NS (50 * MILLISECOND) /* of the log page, without an event */
 #define ANSWER_NS (500 * MILLISECOND)
 #define TIMER_SLACK_NS (100 * MILLISECOND)
-#define QUIESCE_TIME_AT 386 /* CQT in Identify Controller, which SPDK has no name for */
+#define ABSENCE_NS (500 * MILLISECOND) /* between two polls: the process was stopped */
+#define QUIESCE_TIME_AT 386	       /* CQT in Identify Controller, which SPDK has no name for */
+/* SPDK's names for these vary with its version. */
+#define CTRATT_TBKAS (1U << 6)
+#define CTRATT_ELBAS (1U << 15)
 
 void admin_init(struct admin *admin)
 {
@@ -45,6 +50,27 @@ void admin_begin(struct admin *admin, struct spdk_nvme_ctrlr *ctrlr)
 	admin->ctrlr = ctrlr;
 	admin->ana_changed = true;
 	spdk_nvme_ctrlr_register_aer_callback(ctrlr, announced, admin);
+}
+
+static void ignore_answer(void *argument, const struct spdk_nvme_cpl *completion)
+{
+	(void)argument;
+	(void)completion;
+}
+
+void admin_expect_faults(struct admin *admin, uint64_t keep_alive_ns)
+{
+	if (spdk_nvme_ctrlr_get_opts(admin->ctrlr)->keep_alive_timeout_ms)
+		admin->keep_alive.timeout_ns = keep_alive_ns;
+	if (!spdk_nvme_ctrlr_get_data(admin->ctrlr)->crdt[0])
+		return;
+	/* If the target refuses this, it asks for no delays. SPDK has set the second field. */
+	admin->behavior.acre = 1;
+	admin->behavior.lbafee =
+		!!(spdk_nvme_ctrlr_get_data(admin->ctrlr)->ctratt.raw & CTRATT_ELBAS);
+	spdk_nvme_ctrlr_cmd_set_feature(admin->ctrlr, SPDK_NVME_FEAT_HOST_BEHAVIOR_SUPPORT, 0, 0,
+					&admin->behavior, sizeof(admin->behavior), ignore_answer,
+					NULL);
 }
 
 unsigned admin_ana_state(struct admin *admin, uint32_t nsid)
@@ -147,17 +173,45 @@ static bool poll_queue(struct admin *admin)
 	return is_alive;
 }
 
-bool admin_poll(struct admin *admin)
+static void keep_alive_answered(void *argument, const struct spdk_nvme_cpl *completion)
+{
+	(void)completion;
+	((struct keep_alive *)argument)->is_outstanding = false;
+}
+
+/* As Linux's host: one every half timeout, with a whole one for its answer. False after that. */
+static bool keep_alive(struct admin *admin, uint64_t now_ns)
+{
+	struct keep_alive *own = &admin->keep_alive;
+	struct spdk_nvme_cmd command = {.opc = SPDK_NVME_OPC_KEEP_ALIVE};
+
+	own->waited_ns += spdk_min(now_ns - own->polled_ns, ABSENCE_NS);
+	own->polled_ns = now_ns;
+	if (own->is_outstanding)
+		return own->waited_ns < own->timeout_ns;
+	if (own->timeout_ns && now_ns >= own->next_ns) {
+		own->next_ns = now_ns + own->timeout_ns / 2;
+		own->waited_ns = 0;
+		own->is_outstanding = !spdk_nvme_ctrlr_cmd_admin_raw(admin->ctrlr, &command, NULL,
+								     0, keep_alive_answered, own);
+		sem_post(&admin->alarm); /* it leaves with the next poll */
+	}
+	return true;
+}
+
+int admin_poll(struct admin *admin)
 {
 	if (!poll_queue(admin))
-		return false;
+		return -ECONNRESET;
+	if (!keep_alive(admin, clock_ns()))
+		return -ETIMEDOUT;
 	if (admin->namespaces_changed)
 		tell(admin, check_identity);
 	admin->namespaces_changed = false;
 	if (admin->reader.is_whole)
 		take_log(admin);
 	if (admin->reader.is_reading)
-		return true;
+		return 0;
 
 	uint64_t now = clock_ns();
 
@@ -170,7 +224,7 @@ bool admin_poll(struct admin *admin)
 		ana_read(&admin->reader, admin->ctrlr);
 		sem_post(&admin->alarm); /* it leaves with the next poll */
 	}
-	return true;
+	return 0;
 }
 
 void admin_nap(struct admin *admin)
@@ -246,22 +300,26 @@ static bool confirms_reset(struct admin *admin)
 }
 
 /* NVMe's time-based recovery from a loss of communication, counted from the last keep-alive. */
-static uint64_t timer_ns(struct spdk_nvme_ctrlr *ctrlr)
+struct ending admin_timers(const struct admin *admin)
 {
-	const struct spdk_nvme_ctrlr_data *data = spdk_nvme_ctrlr_get_data(ctrlr);
-	uint64_t keep_alive_ms = spdk_nvme_ctrlr_get_opts(ctrlr)->keep_alive_timeout_ms;
+	const struct spdk_nvme_ctrlr_data *data = spdk_nvme_ctrlr_get_data(admin->ctrlr);
+	uint64_t keep_alive_ms = spdk_nvme_ctrlr_get_opts(admin->ctrlr)->keep_alive_timeout_ms;
 	uint64_t quiesce_ms = from_le16((const char *)data + QUIESCE_TIME_AT);
+	unsigned timeouts = data->ctratt.raw & CTRATT_TBKAS ? 3 : 2;
 
-	return ((data->ctratt.bits.tbkas ? 3 : 2) * keep_alive_ms + quiesce_ms) * MILLISECOND +
-	       TIMER_SLACK_NS;
+	return (struct ending){.timer_ns = timeouts * keep_alive_ms * MILLISECOND + TIMER_SLACK_NS,
+			       .drain_ns = quiesce_ms * MILLISECOND};
 }
 
-uint64_t admin_end(struct admin *admin)
+struct ending admin_end(struct admin *admin)
 {
+	struct ending ending = admin_timers(admin);
+
 	tell(admin, NULL);
-
-	bool is_still = confirms_reset(admin);
-
+	/* Linux's target confirms at once, and nothing tells it from an array that is built on it.
+	 */
+	ending.is_drained = confirms_reset(admin) && is_spdk_target(admin->ctrlr);
+	ending.is_silent = !admin->is_answered && poll_queue(admin);
 	spdk_nvme_ctrlr_fail(admin->ctrlr);
-	return clock_ns() + (is_still ? 0 : timer_ns(admin->ctrlr));
+	return ending;
 }

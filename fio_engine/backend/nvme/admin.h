@@ -12,6 +12,7 @@
 #include <spdk/uuid.h>
 
 #include "backend/nvme/ana.h"
+#include "backend/nvme/quiesce.h"
 
 /* After a path error, a job leaves the path until a log page comes that was asked for later. */
 enum ana_freshness {
@@ -32,6 +33,14 @@ struct watch {
 	LIST_ENTRY(watch) entry;
 };
 
+/* SPDK sends keep-alives too, but takes no notice of their answers. */
+struct keep_alive {
+	uint64_t timeout_ns; /* 0: none are sent */
+	uint64_t next_ns, polled_ns;
+	uint64_t waited_ns; /* for the answer, while this thread was there to take it */
+	bool is_outstanding;
+};
+
 struct admin {
 	struct spdk_nvme_ctrlr *ctrlr;
 	pthread_mutex_t lock; /* SPDK rewrites its namespaces under it, and may wait meanwhile */
@@ -48,26 +57,30 @@ struct admin {
 	uint64_t next_read_ns;
 	struct spdk_nvme_cpl answer;
 	bool is_answered;
+	struct keep_alive keep_alive;
+	struct spdk_nvme_host_behavior behavior;
 };
 
 void admin_init(struct admin *admin);
 void admin_begin(struct admin *admin, struct spdk_nvme_ctrlr *ctrlr);
 
+/* For jobs that ride out faults: watch the keep-alives, and let the target delay retries. */
+void admin_expect_faults(struct admin *admin, uint64_t keep_alive_ns);
+
 /* After the controller is detached. */
 void admin_free(struct admin *admin);
 
-/* False once the queue is lost. */
-bool admin_poll(struct admin *admin);
+/* -ECONNRESET once the queue is lost, -ETIMEDOUT if a keep-alive got no answer. */
+int admin_poll(struct admin *admin);
 
 /* Until the next poll is due, or the alarm. */
 void admin_nap(struct admin *admin);
 
-/*
- * Tell the watchers, reset the controller, and hang up. Returns the time from which it carries out
- * no more commands: now if it confirmed the reset, else when its keep-alive timer must have run
- * out.
- */
-uint64_t admin_end(struct admin *admin);
+/* Tell the watchers, reset the controller, and hang up. */
+struct ending admin_end(struct admin *admin);
+
+/* For a controller that is left as it is. */
+struct ending admin_timers(const struct admin *admin);
 
 /* For any thread. */
 unsigned admin_ana_state(struct admin *admin, uint32_t nsid);

@@ -63,23 +63,41 @@ static int connect_by_alias(struct controller *controller)
 			    &controller->cause);
 }
 
-/* Until nobody uses it, or it is lost. Returns when its fence may be lifted. */
-static uint64_t serve(struct controller *controller)
+static void tend_fence(struct controller *controller)
+{
+	if (quiesce_is_over(&controller->quiesce, clock_ns()))
+		fence_lift(&controller->fence);
+}
+
+/* Until nobody uses it, or it is lost. One that is not reset then serves its other jobs on. */
+static void serve(struct controller *controller)
 {
 	struct admin *admin = &controller->admin;
 
 	admin_begin(admin, controller->ctrlr);
-	for (;; admin_nap(admin)) {
+	if (controller->is_reset_when_lost)
+		admin_expect_faults(admin,
+				    controller->plan.opts.keep_alive_timeout_ms * MILLISECOND);
+	for (int error = 0;; admin_nap(admin)) {
 		bool is_unused = controller->is_unused;
 
-		if (controller->is_lost && controller->is_reset_when_lost)
-			return admin_end(admin);
-		if (is_unused)
-			return 0;
-		if (!admin_poll(admin)) {
+		if (!is_unused && !(controller->is_lost && controller->is_reset_when_lost))
+			error = admin_poll(admin);
+		if (error == -ETIMEDOUT)
+			controller->silence = SILENT_KEEP_ALIVE;
+		if (error)
 			controller->is_lost = true;
-			return controller->is_reset_when_lost ? admin_end(admin) : 0;
+		if (controller->is_lost && controller->is_reset_when_lost) {
+			struct ending ending = admin_end(admin);
+
+			quiesce_begin(&controller->quiesce, ending, clock_ns());
+			return;
 		}
+		if (controller->is_lost && !controller->quiesce.begin_ns)
+			quiesce_begin(&controller->quiesce, admin_timers(admin), clock_ns());
+		if (is_unused || error)
+			return;
+		tend_fence(controller);
 		if (admin->has_log)
 			controller->is_settled = true;
 	}
@@ -89,8 +107,9 @@ static void *run_controller(void *argument)
 {
 	struct controller *controller = argument;
 	int error = connect_by_alias(controller);
-	uint64_t still_ns = error ? 0 : serve(controller);
 
+	if (!error)
+		serve(controller);
 	if (!controller->is_settled) {
 		controller->error = error
 					    ?: cause_set(&controller->cause, -ECONNRESET,
@@ -98,17 +117,16 @@ static void *run_controller(void *argument)
 		controller->is_lost = controller->is_settled = true;
 	}
 	for (; !controller->is_unused; admin_nap(&controller->admin))
-		if (clock_ns() >= still_ns)
-			fence_lift(&controller->fence);
+		tend_fence(controller);
 	/* It stays listed until SPDK has let go of it too, which keeps its alias taken. */
 	if (!error)
 		nvme_disconnect(controller->ctrlr, controller->is_lost);
 	pthread_mutex_lock(&list_lock);
 	LIST_REMOVE(controller, entry);
 	pthread_mutex_unlock(&list_lock);
-	while (controller->fence.is_used && clock_ns() < still_ns)
-		sleep_ns(10 * MILLISECOND);
-	fence_lift(&controller->fence);
+	for (; controller->fence.is_used; sleep_ns(10 * MILLISECOND))
+		tend_fence(controller);
+	quiesce_free(&controller->quiesce);
 	admin_free(&controller->admin);
 	free(controller);
 	return NULL;
@@ -125,6 +143,7 @@ static int add_controller(struct controller **made, const struct connect_plan *p
 	controller->is_reset_when_lost = is_reset_when_lost;
 	controller->deadline_ns = deadline_ns;
 	admin_init(&controller->admin);
+	quiesce_init(&controller->quiesce);
 
 	int error = choose_alias(controller, cause);
 

@@ -11,14 +11,18 @@
 #include "backend/nvme/fence.h"
 #include "backend/nvme/geometry.h"
 
+#define SILENT_IO "timed out: no answer within nvmf_io_timeout"
+#define SILENT_KEEP_ALIVE "timed out: no answer within nvmf_keep_alive"
+
 struct controller {
 	struct spdk_nvme_ctrlr *ctrlr;
 	struct limits limits;
 	struct admin admin;
-	struct fence fence;	 /* lifted once it can carry out no more commands */
-	atomic_bool is_lost;	 /* nobody else is given this one */
-	atomic_bool fell_silent; /* that is why */
-	bool is_reset_when_lost; /* all its jobs ride out faults, and leave it together */
+	struct fence fence; /* lifted once it can carry out no more commands */
+	struct quiesce quiesce;
+	atomic_bool is_lost;	     /* nobody else is given this one */
+	const char *_Atomic silence; /* what got no answer, if that is why; or NULL */
+	bool is_reset_when_lost;     /* all its jobs ride out faults, and leave it together */
 
 	struct connect_plan plan;
 	unsigned alias;

@@ -102,7 +102,31 @@ void copy_padded(char *text, size_t size, const void *field, size_t field_size)
 		snprintf(text, size, "%s", excerpt(text).text);
 }
 
-static struct listener follow(const log_entry *entry, const struct address *asked)
+int closeness_to(const struct address *address, const struct address *asked)
+{
+	if (address->kind != asked->kind || strcmp(address->host, asked->host) != 0)
+		return 0;
+	return strcmp(address->port, asked->port) == 0 ? 2 : 1;
+}
+
+void listener_fail(struct listener *listener, const char *words, const char *more)
+{
+	snprintf(listener->problem, sizeof(listener->problem), "%s%.200s", words, more);
+}
+
+/* Every listener has the key among its options, so none is ever connected in the clear. */
+static void check_security(struct listener *listener, const log_entry *entry)
+{
+	bool has_key = listener->address.link.tls_key;
+	bool needs_tls = entry->treq.secure_channel == SPDK_NVMF_TREQ_SECURE_CHANNEL_REQUIRED;
+
+	if (needs_tls && !has_key)
+		listener_fail(listener, "it needs TLS; set nvmf_tls_key", "");
+	else if (has_key && !needs_tls && entry->tsas.tcp.sectype == SPDK_NVME_TCP_SECURITY_NONE)
+		listener_fail(listener, "it has no TLS, and nvmf_tls_key is set", "");
+}
+
+static struct listener listener_of(const log_entry *entry, const struct address *asked)
 {
 	struct listener listener = {.address = *asked};
 	struct address *address = &listener.address;
@@ -117,12 +141,15 @@ static struct listener follow(const log_entry *entry, const struct address *aske
 		memcpy(address->host, host, sizeof(host));
 		address->family = entry->adrfam == SPDK_NVMF_ADRFAM_IPV6 ? AF_INET6 : AF_INET;
 	}
-	if (strcmp(address->host, asked->host) == 0)
-		listener.closeness = strcmp(address->port, asked->port) == 0 ? 2 : 1;
-	if (entry->subtype == SPDK_NVMF_SUBTYPE_DISCOVERY)
-		listener.kind = LISTENER_REFERRAL;
-	else if (address->kind != asked->kind)
-		listener.kind = LISTENER_ELSEWHERE;
+	listener.closeness = closeness_to(address, asked);
+	listener.is_service = entry->subtype == SPDK_NVMF_SUBTYPE_DISCOVERY;
+	/* Every discovery service answers to this name, whatever others it has. */
+	if (listener.is_service)
+		snprintf(address->subnqn, sizeof(address->subnqn), SPDK_NVMF_DISCOVERY_NQN);
+	if (address->kind != asked->kind)
+		listener_fail(&listener, "it is on another transport", "");
+	else if (address->kind == ADDRESS_TCP && !listener.is_service)
+		check_security(&listener, entry);
 	return listener;
 }
 
@@ -137,8 +164,18 @@ static int take_entries(struct discovery *discovery, const log_page *page,
 		     entry->trtype == SPDK_NVMF_TRTYPE_RDMA) &&
 		    (entry->subtype == SPDK_NVMF_SUBTYPE_NVME ||
 		     entry->subtype == SPDK_NVMF_SUBTYPE_DISCOVERY))
-			discovery->listeners[discovery->count++] = follow(entry, asked);
+			discovery->listeners[discovery->count++] = listener_of(entry, asked);
 	return 0;
+}
+
+static int connect_service(struct reader *reader, const struct address *service,
+			   struct cause *cause)
+{
+	struct connect_plan plan;
+	struct limits limits;
+
+	return connect_plan_init(&plan, service, cause)
+		       ?: nvme_connect(&reader->ctrlr, &limits, &plan, reader->deadline, cause);
 }
 
 int discovery_read(struct discovery *discovery, const struct address *asked,
@@ -146,15 +183,19 @@ int discovery_read(struct discovery *discovery, const struct address *asked,
 {
 	struct address service = *asked;
 	struct reader reader = {.deadline = deadline};
-	struct connect_plan plan;
-	struct limits limits;
+	struct cause ignored;
 
 	*discovery = (struct discovery){0};
 	snprintf(service.subnqn, sizeof(service.subnqn), "%s", SPDK_NVMF_DISCOVERY_NQN);
 
-	int error = connect_plan_init(&plan, &service, cause)
-			    ?: nvme_connect(&reader.ctrlr, &limits, &plan, deadline, cause);
+	int error = connect_service(&reader, &service, cause);
 
+	service.link.tls_key = NULL;
+	if (error == -EPROTO && asked->link.tls_key &&
+	    !connect_service(&reader, &service, &ignored)) {
+		error = 0;
+		cause->text[0] = '\0';
+	}
 	if (error)
 		return error;
 	error = read_log(&reader, cause);

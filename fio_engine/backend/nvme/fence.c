@@ -88,6 +88,11 @@ bool fence_bars(const struct write_range *write_range)
 	return is_barred;
 }
 
+const atomic_uint *fence_count(void)
+{
+	return &post_count;
+}
+
 void fence_lift(struct fence *fence)
 {
 	unsigned kept = 0;

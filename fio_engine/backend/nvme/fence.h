@@ -33,6 +33,9 @@ bool fence_add(struct fence *fence, const struct write_range *write_range);
 /* One load from memory while no fence stands. */
 bool fence_bars(const struct write_range *write_range);
 
+/* How many ranges are fenced, in the whole process. */
+const atomic_uint *fence_count(void);
+
 void fence_lift(struct fence *fence);
 
 #endif

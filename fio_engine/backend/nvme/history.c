@@ -50,18 +50,17 @@ void history_delay(struct history *history)
 	history->is_open = history->failovers_end;
 }
 
-void history_release(struct history *history, uint64_t waited_ns, uint64_t fenced_ns)
+void history_release(struct history *history, uint64_t waited_ns)
 {
 	history->delayed--;
-	if (!history->is_open)
-		return;
+	if (history->is_open && waited_ns > last_failover(history)->wait_ns)
+		last_failover(history)->wait_ns = waited_ns;
+}
 
-	struct failover *failover = last_failover(history);
-
-	if (waited_ns > failover->wait_ns)
-		failover->wait_ns = waited_ns;
-	if (fenced_ns > failover->fence_ns)
-		failover->fence_ns = fenced_ns;
+void history_fenced(struct history *history, uint64_t waited_ns)
+{
+	if (history->failovers_end && waited_ns > last_failover(history)->fence_ns)
+		last_failover(history)->fence_ns = waited_ns;
 }
 
 void history_strand(struct history *history)
@@ -97,6 +96,13 @@ static void end_gap(struct history *history, uint64_t now_ns)
 		last_failover(history)->start_ns = history->gap_start_ns;
 		last_failover(history)->stall_ns = history->gap_ns;
 	}
+}
+
+void history_suspend(struct history *history, uint64_t now_ns)
+{
+	end_gap(history, now_ns);
+	if (history->outage_start_ns)
+		end_outage(history, now_ns);
 }
 
 void history_answer(struct history *history, unsigned path, uint64_t now_ns)

@@ -26,8 +26,14 @@ void history_leave(struct history *history, unsigned path, const char *cause);
 /* A request is held up by the last failover. Once for each. */
 void history_delay(struct history *history);
 
-/* Such a request is finished, `waited_ns` after it came, of which `fenced_ns` behind a fence. */
-void history_release(struct history *history, uint64_t waited_ns, uint64_t fenced_ns);
+/* Such a request is finished, or meets a fence, `waited_ns` after it came. */
+void history_release(struct history *history, uint64_t waited_ns);
+
+/* All that is outstanding waits behind a fence, which is no stall: history_resume() follows. */
+void history_suspend(struct history *history, uint64_t now_ns);
+
+/* A write has waited so long behind a fence. */
+void history_fenced(struct history *history, uint64_t waited_ns);
 
 /* A request finds no path. */
 void history_strand(struct history *history);

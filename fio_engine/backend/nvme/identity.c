@@ -24,10 +24,9 @@ bool identity_read(struct spdk_uuid *identity, struct spdk_nvme_ctrlr *ctrlr, ui
 		return false;
 	memcpy(facts.nguid, spdk_nvme_ns_get_nguid(ns) ?: data->nguid, sizeof(facts.nguid));
 	/* Local drives of one model often have the same identifiers, against the specification. */
-	if (spdk_mem_all_zero(&facts, sizeof(facts)) || !spdk_nvme_ctrlr_is_fabrics(ctrlr)) {
-		memcpy(facts.subnqn, controller->subnqn, sizeof(facts.subnqn));
+	if (spdk_mem_all_zero(&facts, sizeof(facts)) || !spdk_nvme_ctrlr_is_fabrics(ctrlr))
 		memcpy(facts.serial, controller->sn, sizeof(facts.serial));
-		facts.nsid = nsid;
-	}
+	memcpy(facts.subnqn, controller->subnqn, sizeof(facts.subnqn));
+	facts.nsid = nsid;
 	return spdk_uuid_generate_sha1(identity, &none, (const char *)&facts, sizeof(facts)) == 0;
 }

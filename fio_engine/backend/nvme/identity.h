@@ -6,8 +6,8 @@
 #include <spdk/uuid.h>
 
 /*
- * A digest of the UUID, NGUID and EUI-64; of the subsystem and NSID if it has none of them. False
- * if there is no such namespace.
+ * A digest of the subsystem, the NSID, and the UUID, NGUID and EUI-64: a cloned disk may keep those
+ * three. False if there is no such namespace.
  */
 bool identity_read(struct spdk_uuid *identity, struct spdk_nvme_ctrlr *ctrlr, uint32_t nsid);
 

@@ -1,6 +1,7 @@
 #include "backend/nvme/join.h"
 
 #include "backend/nvme/controller.h"
+#include "backend/nvme/resolve.h"
 #include "backend/nvme/volume.h"
 
 static bool is_same_path(const struct volume *one, const struct volume *other)
@@ -41,14 +42,49 @@ static struct volume *find_twin(struct volume *volumes, unsigned count, const st
 int nvme_open_identified(struct volume *volume, const volatile int *stop, struct cause *cause)
 {
 	struct spdk_uuid identity;
-	int error = nvme_volume_open(volume, stop, cause);
 
-	error = error
-			?: controller_identify(volume->handle, volume->address.nsid, &identity,
-					       cause);
+	if (volume->address.is_down)
+		return 0;
+
+	int error = nvme_volume_open(volume, stop, cause)
+			    ?: controller_identify(volume->handle, volume->address.nsid, &identity,
+						   cause);
+
 	if (!error)
 		memcpy(volume->identity, &identity, sizeof(volume->identity));
-	return error;
+	if (!error || !may_come_up(&volume->address, error))
+		return error;
+	/* Whether that is an error depends on the job's other addresses. */
+	nvme_volume_close(volume);
+	volume->down_cause = strdup(cause->text);
+	volume->address.is_down = true;
+	volume->down_error = error;
+	cause->text[0] = '\0';
+	return 0;
+}
+
+/* It is taken for a path of the namespace with its subsystem and NSID, until it is connected. */
+static int presume_namespace(struct volume *down, const struct queue *queue, struct cause *cause)
+{
+	for (const struct volume *up = queue->volumes; up < queue->volumes + queue->volume_count;
+	     up++) {
+		if (up->address.is_down || !up->address.link.multipath ||
+		    strcmp(up->address.subnqn, down->address.subnqn) != 0 ||
+		    (down->address.nsid && down->address.nsid != up->address.nsid))
+			continue;
+
+		struct volume path = *up;
+
+		path.address = down->address;
+		path.address.nsid = up->address.nsid;
+		path.handle = NULL;
+		path.down_cause = down->down_cause;
+		address_format(&path.address, path.name, sizeof(path.name));
+		*down = path;
+		return 0;
+	}
+	return cause_set(cause, down->down_error ?: -ENOTCONN, "%s: %s", down->name,
+			 down->down_cause ?: "it is down");
 }
 
 int nvme_join(struct queue *queue, struct cause *cause)
@@ -56,6 +92,9 @@ int nvme_join(struct queue *queue, struct cause *cause)
 	unsigned kept = 0;
 	int error = 0;
 
+	for (unsigned i = 0; i < queue->volume_count && !error; i++)
+		if (queue->volumes[i].address.is_down)
+			error = presume_namespace(&queue->volumes[i], queue, cause);
 	for (unsigned i = 0; i < queue->volume_count; i++) {
 		struct volume *volume = &queue->volumes[i];
 		struct volume *twin = error ? NULL : find_twin(queue->volumes, kept, volume);

@@ -6,11 +6,13 @@
 #include "backend/nvme/batch.h"
 #include "backend/nvme/command.h"
 #include "backend/nvme/log.h"
+#include "backend/nvme/resolve.h"
 #include "backend/nvme/socket.h"
 #include "backend/nvme/thread.h"
 
 #define RETRY_PERIOD_NS (50 * MILLISECOND)
 #define PERIODS_AFTER_REFUSAL 20
+#define DOWN "the path was down at the start"
 
 static struct spdk_nvme_io_qpair_opts size_queue(const struct link *link)
 {
@@ -54,6 +56,7 @@ static int connect_queue_pair(struct connection *connection,
 	int error = 0;
 
 	nvme_log_capture(&log);
+	nvme_socket_last();
 	connection->qpair = spdk_nvme_ctrlr_alloc_io_qpair(ctrlr, opts, sizeof(*opts));
 
 	bool failed = !connection->qpair;
@@ -66,6 +69,7 @@ static int connect_queue_pair(struct connection *connection,
 		sleep_ns(spdk_min((clock_ns() - start_ns) / 8, 5 * MILLISECOND));
 	}
 	nvme_log_capture(NULL);
+	connection->socket = nvme_socket_last();
 	if (!failed)
 		return error;
 	if (nvme_log_says(&log, LOG_SILENCE)) {
@@ -94,7 +98,8 @@ static const char *refusal_of(const struct access *access)
 	    access->geometry.capacity < volume->capacity)
 		return "the namespace has shrunk or has another block size";
 	if (memcmp(&access->watch.identity, volume->identity, sizeof(volume->identity)) != 0 &&
-	    (queue->writes || queue->trims) && !volume->address.link.allows_new_namespace)
+	    (queue->writes || queue->trims || volume->address.is_down) &&
+	    !volume->address.link.allows_new_namespace)
 		return "the namespace has other identifiers; to write to a restarted RAM target, "
 		       "set nvmf_allow_new_namespace=1";
 	return NULL;
@@ -133,6 +138,8 @@ static int connect_link(struct link *link, const volatile int *stop, struct caus
 	for (struct access *access = link->accesses; access; access = access->next_of_link)
 		admin_watch(&link->controller->admin, &access->watch);
 	link->is_watching = true;
+	link->ana_transition_ns = spdk_nvme_ctrlr_get_data(link->controller->ctrlr)->anatt * SECOND;
+	quiesce_allow(&link->controller->quiesce, link->queue->timeout_ns);
 
 	struct spdk_nvme_io_qpair_opts opts = size_queue(link);
 	double commands = commands_in_mean(&link->accesses->geometry, link->queue);
@@ -203,7 +210,18 @@ int link_start(struct link *link, struct cause *cause)
 		if (!link->connections[i].sink)
 			return cause_set(cause, -ENOMEM, "out of memory");
 	}
-	return connect_link(link, queue->stop, cause);
+
+	int error = link->address->is_down ? cause_set(cause, -ENOTCONN, DOWN)
+					   : connect_link(link, queue->stop, cause);
+
+	if (!error || !(link->address->is_down || may_come_up(link->address, error)))
+		return error;
+	link->error = -error;
+	snprintf(link->why, sizeof(link->why), DOWN);
+	disconnect_queue_pairs(link);
+	free_queue_pairs(link);
+	link_reconnect(link);
+	return 0;
 }
 
 void link_hang_up(struct link *link)
@@ -227,13 +245,25 @@ void link_stop(struct link *link)
 	free(link->connections);
 }
 
+static void watch_sockets(struct link *link)
+{
+	for (unsigned i = 0; i < link->connection_count; i++) {
+		const struct connection *connection = &link->connections[i];
+
+		if (connection->outstanding && spdk_nvme_qpair_is_connected(connection->qpair))
+			quiesce_watch(&link->controller->quiesce, connection->socket);
+	}
+}
+
 void link_drop(struct link *link, int error, const char *why)
 {
 	link->error = error;
 	snprintf(link->why, sizeof(link->why), "%s", why);
 	link->state = LINK_CLOSING;
-	if (error == ETIMEDOUT)
-		link->controller->fell_silent = true;
+	if (error == ETIMEDOUT && !link->controller->silence)
+		link->controller->silence = SILENT_IO;
+	if (link->address->kind == ADDRESS_TCP && link->controller->is_reset_when_lost)
+		watch_sockets(link);
 	controller_lose(link->controller);
 	/* The volumes' holds would keep the old controller from being detached. */
 	for (struct access *access = link->accesses; access; access = access->next_of_link) {

@@ -12,6 +12,7 @@ struct link;
 struct connection {
 	struct spdk_nvme_qpair *qpair;
 	struct link *link;
+	int socket;	      /* on TCP, while `qpair` is connected; else -1 */
 	unsigned outstanding; /* requests */
 	bool is_polled;
 	void *sink; /* where unwanted reads land; NULL: in their own buffers */
@@ -54,11 +55,12 @@ struct link {
 	struct connection *connections;
 	unsigned connection_count, next_connection;
 	unsigned wire_depth;
-	bool drops_reads; /* what is meant for a sink stays in the kernel */
+	uint64_t ana_transition_ns; /* ANATT: how long the target may need for a hand-over */
+	bool drops_reads;	    /* what is meant for a sink stays in the kernel */
 	bool is_watching;
 
 	bool is_broken; /* a completion said so; link_drop() is yet to follow */
-	int error;	/* why it last went down: ECONNRESET or ETIMEDOUT */
+	int error;	/* why it last went down */
 	char why[LINK_WHY_SIZE];
 	pthread_t reconnect_thread;
 	volatile int stops_reconnecting;
@@ -66,6 +68,7 @@ struct link {
 	const char *_Atomic refusal; /* what is there now is not the job's namespace; or NULL */
 };
 
+/* With multipath it succeeds on a path that is down, which is then connected in the background. */
 int link_start(struct link *link, struct cause *cause);
 
 /*

@@ -21,8 +21,8 @@ static void drop(struct nvme_queue *nvme_queue, struct link *link, int error, co
 
 static void drop_lost(struct nvme_queue *nvme_queue, struct link *link)
 {
-	if (link->controller->is_reset_when_lost && link->controller->fell_silent)
-		drop(nvme_queue, link, ETIMEDOUT, "timed out: no answer within nvmf_io_timeout");
+	if (link->controller->is_reset_when_lost && link->controller->silence)
+		drop(nvme_queue, link, ETIMEDOUT, link->controller->silence);
 	else
 		drop(nvme_queue, link, ECONNRESET, LOST);
 }
@@ -92,8 +92,12 @@ static void poll_connections(struct nvme_queue *nvme_queue)
 		nvme_queue->polled[kept++] = connection;
 		if (link->drops_reads)
 			nvme_socket_drop(connection->sink, nvme_queue->queue->largest_io);
-		if (spdk_nvme_qpair_process_completions(connection->qpair, nvme_queue->batch) < 0 ||
-		    spdk_unlikely(link->is_broken))
+
+		int count =
+			spdk_nvme_qpair_process_completions(connection->qpair, nvme_queue->batch);
+
+		nvme_queue->queue->may_have_more |= count >= (int)nvme_queue->batch;
+		if (count < 0 || spdk_unlikely(link->is_broken))
 			drop_lost(nvme_queue, link);
 	}
 	nvme_queue->polled_count = kept;
@@ -115,6 +119,7 @@ static void nvme_poll(struct queue *queue, uint64_t max_wait_ns)
 {
 	struct nvme_queue *nvme_queue = queue->state;
 
+	queue->may_have_more = false;
 	nvme_queue->polls++;
 	nvme_queue->now_ns = 0;
 	poll_connections(nvme_queue);
@@ -138,13 +143,24 @@ static void nvme_give_up(struct queue *queue, const struct request *late, uint64
 	drop(nvme_queue, access->link, ETIMEDOUT, why);
 }
 
+/* A path that is down has no controller yet. */
+static bool has_same_controller(const struct volume *one, const struct volume *other)
+{
+	const struct address *a = &one->address, *b = &other->address;
+
+	if (one->handle || other->handle)
+		return one->handle == other->handle;
+	return a->kind == b->kind && !strcmp(a->host, b->host) && !strcmp(a->port, b->port) &&
+	       !strcmp(a->subnqn, b->subnqn) && !strcmp(a->link.hostaddr, b->link.hostaddr);
+}
+
 /* Namespaces that may share their connections, and are behind one controller, get one link. */
 static struct link *link_for(struct nvme_queue *nvme_queue, const struct volume *volume)
 {
 	for (unsigned i = nvme_queue->link_count; volume->address.link.shares_connections && i--;) {
 		const struct volume *other = nvme_queue->links[i].accesses->volume;
 
-		if (other->address.link.shares_connections && other->handle == volume->handle)
+		if (other->address.link.shares_connections && has_same_controller(volume, other))
 			return &nvme_queue->links[i];
 	}
 
@@ -173,7 +189,8 @@ static void lay_out_route(struct nvme_queue *nvme_queue, unsigned index)
 		access->link = link_for(nvme_queue, path);
 		access->next_of_link = access->link->accesses;
 		access->link->accesses = access;
-		queue->paths[access->path] = (struct path){.volume = index, .address = path->name};
+		queue->paths[access->path] = (struct path){
+			.volume = index, .address = path->name, .is_on_spdk = path->is_on_spdk};
 	}
 }
 
@@ -227,6 +244,15 @@ static int start_link(void *links, unsigned index, struct cause *cause)
 	return error;
 }
 
+/* NULL if there is none. */
+static const struct link *first_link_up(const struct route *route)
+{
+	for (unsigned i = 0; i < route->count; i++)
+		if (route->accesses[i].link->state == LINK_UP)
+			return route->accesses[i].link;
+	return NULL;
+}
+
 static int nvme_start(struct queue *queue, struct cause *cause)
 {
 	struct nvme_queue *nvme_queue = queue->state = calloc(1, sizeof(*nvme_queue));
@@ -244,9 +270,16 @@ static int nvme_start(struct queue *queue, struct cause *cause)
 		return error;
 	for (struct link *link = nvme_queue->links;
 	     link < nvme_queue->links + nvme_queue->link_count; link++) {
+		if (link->state != LINK_UP)
+			continue;
 		queue->connections += link->connection_count;
 		queue->drops_reads |= link->drops_reads;
 	}
+	for (unsigned i = 0; i < queue->volume_count; i++)
+		if (!first_link_up(&nvme_queue->routes[i]))
+			return cause_set(cause, -ENOTCONN, "%s: no path can be connected any more",
+					 queue->volumes[i].name);
+	queue->fenced_ranges = fence_count();
 	review(nvme_queue);
 	queue->wire_depth = wire_depth(nvme_queue);
 	return 0;
@@ -261,7 +294,7 @@ static void note_paths(struct nvme_queue *nvme_queue)
 
 		queue->paths[i].ana_state = ana_name(access->watch.ana_state);
 		queue->paths[i].is_connected =
-			access->link->state == LINK_UP ||
+			(access->link->state == LINK_UP && !access->link->controller->is_lost) ||
 			(access->link->state == LINK_RECONNECTING && access->link->is_reconnected);
 	}
 	for (unsigned i = 0; queue->path_count && i < queue->volume_count; i++)
@@ -292,9 +325,14 @@ static void nvme_stop(struct queue *queue)
 static unsigned nvme_queue_id(const struct queue *queue, unsigned volume, unsigned connection)
 {
 	const struct nvme_queue *nvme_queue = queue->state;
-	const struct link *link = nvme_queue->routes[volume].accesses->link;
+	const struct link *link = first_link_up(&nvme_queue->routes[volume]);
 
 	return spdk_nvme_qpair_get_id(link->connections[connection].qpair);
+}
+
+static bool nvme_is_fenced(const struct queue *queue, const struct request *request)
+{
+	return transfer_would_wait(queue->state, request);
 }
 
 const struct backend backend_nvme = {
@@ -312,5 +350,6 @@ const struct backend backend_nvme = {
 	.submit = nvme_submit,
 	.poll = nvme_poll,
 	.give_up = nvme_give_up,
+	.is_fenced = nvme_is_fenced,
 	.queue_id = nvme_queue_id,
 };

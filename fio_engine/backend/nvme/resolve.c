@@ -8,6 +8,23 @@ bool is_nobody_there(int error)
 	       error == -EADDRNOTAVAIL || error == -EAFNOSUPPORT;
 }
 
+bool is_for_another(int error)
+{
+	return error == -ENOENT || error == -EACCES || error == -EPROTO || error == -ECONNRESET;
+}
+
+bool may_come_up(const struct address *address, int error)
+{
+	struct addrinfo hints = {.ai_flags = AI_NUMERICHOST}, *place;
+
+	/* A name that could not be resolved is more likely to be mistyped. */
+	if (!address->link.multipath || address->kind == ADDRESS_PCIE ||
+	    getaddrinfo(address->host, NULL, &hints, &place))
+		return false;
+	freeaddrinfo(place);
+	return is_nobody_there(error) || is_for_another(error) || error == -ETIMEDOUT;
+}
+
 static int resolve_drive(struct address *address, struct cause *cause)
 {
 	struct spdk_pci_addr place;

@@ -17,4 +17,10 @@ int resolve_and_try(resolved_fn *attempt, void *argument, struct address *addres
 /* Whether a connection's error says that nothing listens at the address. */
 bool is_nobody_there(int error);
 
+/* Whether it says that the port is open, but for another subsystem or by a proxy. */
+bool is_for_another(int error);
+
+/* Whether a connection's error leaves a path worth trying again, beside the job's others. */
+bool may_come_up(const struct address *address, int error);
+
 #endif

@@ -1,8 +1,9 @@
 #include "backend/nvme/route.h"
 
-/* For a connected path that has changed, even with nvmf_reconnect=0: its ANA state may be out of
- * date. */
-#define NEWS_NS (500 * MILLISECOND)
+#include <spdk/util.h>
+
+/* The least wait for a connected path with nvmf_reconnect=0: its state may be out of date. */
+#define LEAST_WAIT_NS (500 * MILLISECOND)
 
 enum rank {
 	UNUSABLE,
@@ -148,7 +149,9 @@ void route_wait(struct route *route, uint64_t since_ns, uint64_t now_ns)
 		if (link->state != LINK_UP)
 			continue;
 		admin_hurry(&link->controller->admin);
-		max_wait_ns = max_wait_ns ?: NEWS_NS;
+		if (!first->address->link.reconnect_ns)
+			max_wait_ns = spdk_max(max_wait_ns,
+					       spdk_max(link->ana_transition_ns, LEAST_WAIT_NS));
 	}
 
 	bool is_late = now_ns - since_ns >= max_wait_ns;

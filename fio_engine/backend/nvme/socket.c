@@ -12,6 +12,16 @@ static __thread struct {
 	size_t sink_size;
 } receiving;
 
+static __thread int last_socket = -1;
+
+int nvme_socket_last(void)
+{
+	int socket = last_socket;
+
+	last_socket = -1;
+	return socket;
+}
+
 void nvme_socket_receive_at_once(unsigned bytes)
 {
 	receiving.buffer_bytes = (int)bytes;
@@ -49,6 +59,14 @@ void nvme_socket_drop(const void *sink, size_t size)
 typeof(spdk_sock_set_recvbuf) __real_spdk_sock_set_recvbuf, __wrap_spdk_sock_set_recvbuf;
 typeof(spdk_sock_recv) __real_spdk_sock_recv, __wrap_spdk_sock_recv;
 typeof(readv) __real_readv, __wrap_readv;
+int __real_connect(int fd, const struct sockaddr *address, socklen_t size);
+int __wrap_connect(int fd, const struct sockaddr *address, socklen_t size);
+
+int __wrap_connect(int fd, const struct sockaddr *address, socklen_t size)
+{
+	last_socket = fd;
+	return __real_connect(fd, address, size);
+}
 
 int __wrap_spdk_sock_set_recvbuf(struct spdk_sock *sock, int size)
 {

@@ -10,6 +10,9 @@ int nvme_socket_configure(const char *sock_impl, int zero_copy, struct cause *ca
 /* This thread's new TCP connections will take at least so much from the kernel in one call. */
 void nvme_socket_receive_at_once(unsigned bytes);
 
+/* The socket that SPDK has connected on this thread since the last call; or -1. */
+int nvme_socket_last(void);
+
 /* Whether data from there can be dropped unread: only on TCP, and if nothing checks or decrypts. */
 bool nvme_socket_can_drop(const struct address *address);
 

@@ -1,7 +1,7 @@
 #include "backend/nvme/survey.h"
 
-#include "backend/nvme/discovery.h"
 #include "backend/nvme/each.h"
+#include "backend/nvme/referrals.h"
 #include "backend/nvme/resolve.h"
 #include "backend/nvme/visit.h"
 
@@ -21,27 +21,58 @@ static bool is_named(const struct address *pattern)
 		strcmp(pattern->subnqn, SPDK_NVMF_DISCOVERY_NQN) != 0);
 }
 
-/* A subsystem that the pattern names is there whatever discovery says of its other listeners. */
+static bool has_subsystem(const struct discovery *log)
+{
+	for (unsigned i = 0; i < log->count; i++)
+		if (!log->listeners[i].is_service)
+			return true;
+	return false;
+}
+
+/* The pattern's own listener, which is there whatever discovery says. */
+static int add_own(struct discovery *log, const struct address *pattern, const char *problem,
+		   struct cause *cause)
+{
+	struct listener *listeners =
+		reallocarray(log->listeners, log->count + 2, sizeof(*listeners));
+	unsigned kept = 0;
+
+	if (!listeners)
+		return cause_set(cause, -ENOMEM, "out of memory");
+	log->listeners = listeners;
+	for (unsigned i = 0; i < log->count; i++)
+		if (listeners[i].closeness < 2)
+			listeners[kept++] = listeners[i];
+	listeners[kept++] = (struct listener){.address = *pattern, .closeness = 2};
+	if (problem) {
+		listeners[kept] = (struct listener){.address = *pattern, .is_service = true};
+		snprintf(listeners[kept].address.subnqn, ADDRESS_NQN_SIZE, SPDK_NVMF_DISCOVERY_NQN);
+		listener_fail(&listeners[kept++], problem, "");
+	}
+	log->count = kept;
+	return 0;
+}
+
+/* The pattern's port may be the subsystem's, a discovery service's, or both. */
 static int list_named(struct tour *tour, struct address *pattern, const struct deadline *deadline,
 		      struct cause *cause)
 {
-	struct discovery *log = &tour->log, offered = {0};
-	struct cause ignored;
 	int error = controller_acquire(&tour->held, pattern, deadline, cause);
+	struct cause ignored;
 
-	if (error)
+	if (pattern->kind == ADDRESS_PCIE || pattern->keeps_listener)
+		return error ?: add_own(&tour->log, pattern, NULL, cause);
+	if (error && !is_for_another(error))
 		return error;
-	if (pattern->link.multipath != MULTIPATH_OFF && !pattern->keeps_listener)
-		discovery_read(&offered, pattern, deadline, &ignored);
-	log->listeners = calloc(offered.count + 1, sizeof(*log->listeners));
-	if (log->listeners)
-		log->listeners[log->count++] = (struct listener){LISTENER_SUBSYSTEM, *pattern, 2};
-	for (unsigned i = 0; log->listeners && i < offered.count; i++)
-		if (offered.listeners[i].closeness < 2 &&
-		    strcmp(offered.listeners[i].address.subnqn, pattern->subnqn) == 0)
-			log->listeners[log->count++] = offered.listeners[i];
-	free(offered.listeners);
-	return log->listeners ? 0 : cause_set(cause, -ENOMEM, "out of memory");
+	referrals_follow(&tour->log, pattern, pattern->subnqn, deadline, &ignored);
+	if (error)
+		return has_subsystem(&tour->log) ? 0 : error;
+	return add_own(&tour->log, pattern,
+		       has_subsystem(&tour->log)
+			       ? NULL
+			       : "no discovery service here or on port 8009 lists the subsystem, "
+				 "so any other listeners of it are unknown",
+		       cause);
 }
 
 static int list(void *argument, struct address *pattern, const struct deadline *deadline,
@@ -50,7 +81,7 @@ static int list(void *argument, struct address *pattern, const struct deadline *
 	struct tour *tour = argument;
 
 	return is_named(pattern) ? list_named(tour, pattern, deadline, cause)
-				 : discovery_read(&tour->log, pattern, deadline, cause);
+				 : referrals_follow(&tour->log, pattern, NULL, deadline, cause);
 }
 
 static int find_subsystems(struct tour *tour, struct cause *cause)
@@ -68,7 +99,7 @@ static int find_subsystems(struct tour *tour, struct cause *cause)
 		while (known < tour->count &&
 		       strcmp(tour->subsystems[known].nqn, listener->address.subnqn) != 0)
 			known++;
-		if (known == tour->count && listener->kind != LISTENER_REFERRAL)
+		if (known == tour->count && !listener->is_service)
 			tour->subsystems[tour->count++].nqn = listener->address.subnqn;
 	}
 	if (only > tour->count)
@@ -77,8 +108,8 @@ static int find_subsystems(struct tour *tour, struct cause *cause)
 	if (only) {
 		tour->subsystems[0] = tour->subsystems[only - 1];
 		tour->count = 1;
-	} else if (!is_named(&tour->plan.pattern)) {
-		tour->subsystems[tour->count++].nqn = NULL; /* the referrals */
+	} else {
+		tour->subsystems[tour->count++].nqn = NULL;
 	}
 	return 0;
 }

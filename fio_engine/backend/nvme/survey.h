@@ -5,9 +5,9 @@
 #include "backend/nvme/finding.h"
 
 /*
- * With multipath it takes every listener of a namespace, else the best, and tries no more of them
- * than that needs, unless `is_thorough`. Only that survey outlives a subsystem that is out of
- * reach. survey_free() follows in any case.
+ * It looks behind every listener. With multipath it takes each path of a namespace, else the best.
+ * Only a survey that `is_thorough` outlives a subsystem that is out of reach. survey_free() follows
+ * in any case.
  */
 int survey_take(struct survey *survey, const struct address *pattern, bool is_thorough,
 		const volatile int *stop, struct cause *cause);

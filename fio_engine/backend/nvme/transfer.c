@@ -1,32 +1,42 @@
 #include "backend/nvme/transfer.h"
 
 #include <spdk/likely.h>
+#include <spdk/util.h>
 
 #include "backend/nvme/socket.h"
 
+#define MOST_RETRIES 5 /* as Linux's host */
+#define RETRY_DELAY_UNIT_NS (100 * MILLISECOND)
+
+/* A failover holds it up from now on. */
+static void delay(struct transfer *transfer)
+{
+	if (transfer->delayed_ns || !transfer->route->rides_out_faults)
+		return;
+	transfer->delayed_ns = nvme_queue_now(transfer->nvme_queue);
+	history_delay(&transfer->route->history);
+}
+
+static void end_delay(struct transfer *transfer)
+{
+	if (spdk_likely(!transfer->delayed_ns))
+		return;
+	history_release(&transfer->route->history,
+			nvme_queue_now(transfer->nvme_queue) - transfer->came_ns);
+	transfer->delayed_ns = 0;
+}
+
 static void finish(struct transfer *transfer)
 {
-	struct route *route = transfer->route;
-
-	if (spdk_unlikely(transfer->delayed_ns))
-		history_release(&route->history,
-				nvme_queue_now(transfer->nvme_queue) - transfer->came_ns,
-				transfer->fenced_ns);
-	transfer->delayed_ns = transfer->fenced_ns = transfer->ticket = transfer->moves = 0;
-	route->requests--;
+	end_delay(transfer);
+	transfer->ticket = transfer->moves = transfer->retries = 0;
+	transfer->route->requests--;
 	queue_finish(transfer->nvme_queue->queue, transfer->request);
 	transfer->request = NULL;
 }
 
 static void park(struct transfer *transfer)
 {
-	struct route *route = transfer->route;
-
-	if (!transfer->delayed_ns && route->rides_out_faults) {
-		transfer->delayed_ns = nvme_queue_now(transfer->nvme_queue);
-		history_delay(&route->history);
-	}
-	transfer->barred_ns = 0;
 	TAILQ_INSERT_TAIL(&transfer->nvme_queue->parked, transfer, entry);
 	transfer->nvme_queue->next_retry_ns = 0;
 }
@@ -46,6 +56,7 @@ static void move(struct transfer *transfer)
 	route_leave(transfer->route, take_off(transfer));
 	transfer->request->error = 0;
 	transfer->moves++;
+	delay(transfer);
 	park(transfer);
 }
 
@@ -62,6 +73,12 @@ static void command_over(struct transfer *transfer)
 
 	struct access *access = take_off(transfer);
 
+	if (spdk_unlikely(transfer->is_retried) && !transfer->request->error) {
+		transfer->retries++;
+		transfer->nvme_queue->queue->recovery.retries++;
+		park(transfer);
+		return;
+	}
 	command_finish(&transfer->source);
 	finish(transfer);
 	if (!route->rides_out_faults)
@@ -90,6 +107,17 @@ static void divert(struct transfer *transfer, const struct spdk_nvme_status *sta
 	transfer->nvme_queue->has_changed = true;
 }
 
+static void retry(struct transfer *transfer, const struct spdk_nvme_status *status)
+{
+	const struct spdk_nvme_ctrlr_data *data =
+		spdk_nvme_ctrlr_get_data(transfer->access->link->controller->ctrlr);
+
+	transfer->is_retried = true;
+	if (status->crd)
+		transfer->retry_ns = nvme_queue_now(transfer->nvme_queue) +
+				     data->crdt[status->crd - 1] * RETRY_DELAY_UNIT_NS;
+}
+
 static void note_failure(struct transfer *transfer, const struct spdk_nvme_status *status)
 {
 	struct link *link = transfer->access->link;
@@ -103,6 +131,9 @@ static void note_failure(struct transfer *transfer, const struct spdk_nvme_statu
 	else if (status->sct == SPDK_NVME_SCT_PATH && transfer->route->rides_out_faults &&
 		 (ana_of_status(status) || !status->dnr))
 		divert(transfer, status);
+	else if (transfer->route->rides_out_faults && !status->dnr &&
+		 transfer->retries < MOST_RETRIES)
+		retry(transfer, status);
 	else
 		command_refused(transfer->request, status);
 }
@@ -116,7 +147,8 @@ static void send_commands(struct transfer *transfer)
 	struct command command;
 
 	while (transfer->commands <= transfer->access->most_commands && !transfer->was_aborted &&
-	       !transfer->was_diverted && command_next(&transfer->source, &command)) {
+	       !transfer->was_diverted && !transfer->is_retried &&
+	       command_next(&transfer->source, &command)) {
 		transfer->commands++;
 
 		int error = command_send(&command, link->controller->ctrlr,
@@ -167,7 +199,7 @@ static void dispatch(struct transfer *transfer)
 						   .geometry = &access->geometry,
 						   .room = &transfer->room,
 						   .sink = connection->sink};
-	transfer->was_aborted = transfer->was_diverted = false;
+	transfer->was_aborted = transfer->was_diverted = transfer->is_retried = false;
 	transfer->commands = 1;
 	send_commands(transfer);
 }
@@ -177,21 +209,26 @@ static bool changes_blocks(const struct request *request)
 	return request->op != REQUEST_READ && request->op < REQUEST_FLUSH;
 }
 
-static struct write_range write_range_of(const struct transfer *transfer)
+static struct write_range write_range_of(const struct route *route, const struct request *request,
+					 uint64_t ticket)
 {
-	return (struct write_range){
-		(const struct spdk_uuid *)transfer->route->accesses->volume->identity,
-		transfer->request->offset, transfer->request->length, transfer->ticket};
+	return (struct write_range){(const struct spdk_uuid *)route->accesses->volume->identity,
+				    request->offset, request->length, ticket};
 }
 
-static bool is_barred(const struct transfer *transfer)
+static bool is_barred(const struct route *route, const struct request *request, uint64_t ticket)
 {
-	if (!changes_blocks(transfer->request))
+	if (!changes_blocks(request))
 		return false;
 
-	struct write_range write_range = write_range_of(transfer);
+	struct write_range write_range = write_range_of(route, request, ticket);
 
 	return fence_bars(&write_range);
+}
+
+bool transfer_would_wait(const struct nvme_queue *nvme_queue, const struct request *request)
+{
+	return is_barred(&nvme_queue->routes[request->volume], request, 0);
 }
 
 void transfer_begin(struct nvme_queue *nvme_queue, struct request *request)
@@ -207,7 +244,7 @@ void transfer_begin(struct nvme_queue *nvme_queue, struct request *request)
 			history_resume(&route->history, transfer->came_ns);
 	}
 	route->requests++;
-	if (spdk_likely(route->current && !route->error && !is_barred(transfer))) {
+	if (spdk_likely(route->current && !route->error && !is_barred(route, request, 0))) {
 		dispatch(transfer);
 	} else {
 		request->path = (route->current ?: route->last_left ?: route->accesses)->path;
@@ -215,14 +252,14 @@ void transfer_begin(struct nvme_queue *nvme_queue, struct request *request)
 	}
 }
 
-/* Only on TCP can we tell that the target hung up, and only if the kernel has no timer to. */
+/* With FENCE_SILENCE, the user takes a TCP connection's end as the target's word. */
 static bool may_still_land(const struct link *link)
 {
 	const struct link_options *options = &link->address->link;
 
-	if (!link->controller->is_reset_when_lost || options->fence == FENCE_OFF)
+	if (link->address->kind == ADDRESS_PCIE || options->fence == FENCE_OFF)
 		return false;
-	return options->fence == FENCE_ALWAYS || link->controller->fell_silent ||
+	return options->fence == FENCE_ALWAYS || link->controller->silence ||
 	       link->address->kind != ADDRESS_TCP || options->ack_timeout;
 }
 
@@ -235,25 +272,64 @@ void transfer_recall(struct transfer *transfer)
 		if (!nvme_socket_sends_in_place(link->address))
 			transfer->ticket = transfer->ticket ?: fence_ticket();
 
-		struct write_range write_range = write_range_of(transfer);
+		struct write_range write_range =
+			write_range_of(transfer->route, transfer->request, transfer->ticket);
 
 		if (!fence_add(&link->controller->fence, &write_range)) {
 			transfer->route->error = ENOMEM;
 			snprintf(transfer->route->why, sizeof(transfer->route->why),
 				 "out of memory");
 		}
+		link->queue->unanswered_writes++;
 	}
 	move(transfer);
+}
+
+/* Behind a fence it is not outstanding as far as the history goes: that wait is ours. */
+static void enter_fence(struct transfer *transfer, uint64_t now_ns)
+{
+	struct route *route = transfer->route;
+
+	end_delay(transfer);
+	if (!--route->requests && route->rides_out_faults)
+		history_suspend(&route->history, now_ns);
+	transfer->barred_ns = now_ns;
+	transfer->request->is_fenced = true;
+	transfer->nvme_queue->queue->fenced_count++;
+}
+
+static void leave_fence(struct transfer *transfer, uint64_t now_ns)
+{
+	struct route *route = transfer->route;
+	struct recovery *recovery = &transfer->nvme_queue->queue->recovery;
+	uint64_t waited_ns = now_ns - transfer->barred_ns;
+
+	if (!route->requests++)
+		history_resume(&route->history, now_ns);
+	history_fenced(&route->history, waited_ns);
+	transfer->came_ns += waited_ns;
+	recovery->held_writes += !transfer->request->fenced_ns;
+	transfer->request->fenced_ns += waited_ns;
+	recovery->wait_ns = spdk_max(recovery->wait_ns, transfer->request->fenced_ns);
+	transfer->request->is_fenced = false;
+	transfer->nvme_queue->queue->fenced_count--;
 }
 
 static bool must_wait(struct transfer *transfer, uint64_t now_ns)
 {
 	struct route *route = transfer->route;
+	struct request *request = transfer->request;
+	bool is_fenced =
+		route->current && !route->error && is_barred(route, request, transfer->ticket);
 
-	if (transfer->barred_ns)
-		transfer->fenced_ns += now_ns - transfer->barred_ns;
-	transfer->barred_ns = 0;
+	if (is_fenced && !request->is_fenced)
+		enter_fence(transfer, now_ns);
+	else if (!is_fenced && request->is_fenced)
+		leave_fence(transfer, now_ns);
+	if (is_fenced || route->error)
+		return is_fenced;
 	if (!route->current) {
+		delay(transfer);
 		if (route->rides_out_faults)
 			history_strand(&route->history);
 		route->stranded_ns = route->stranded_ns ?: now_ns;
@@ -261,17 +337,9 @@ static bool must_wait(struct transfer *transfer, uint64_t now_ns)
 		return true;
 	}
 	/* Paths that connect, and then fail it, could pass it round for ever. */
-	if (transfer->moves > 2 * route->count)
+	if (transfer->moves > 2 * route->count && transfer->delayed_ns)
 		route_wait(route, transfer->delayed_ns, now_ns);
-	if (!is_barred(transfer))
-		return false;
-	transfer->barred_ns = now_ns;
-	if (route->is_ending && *transfer->nvme_queue->queue->stop) {
-		route->error = ENOTCONN;
-		snprintf(route->why, sizeof(route->why),
-			 "the job ended while it waited for a lost path's writes (nvmf_fence)");
-	}
-	return true;
+	return now_ns < transfer->retry_ns;
 }
 
 void transfer_retry_parked(struct nvme_queue *nvme_queue)
@@ -283,17 +351,25 @@ void transfer_retry_parked(struct nvme_queue *nvme_queue)
 	TAILQ_CONCAT(&parked, &nvme_queue->parked, entry);
 	while ((transfer = TAILQ_FIRST(&parked))) {
 		struct route *route = transfer->route;
-		bool waits = !route->error && must_wait(transfer, now_ns);
+		struct request *request = transfer->request;
+		bool waits = must_wait(transfer, now_ns);
 
 		TAILQ_REMOVE(&parked, transfer, entry);
 		if (route->error) {
 			history_end(&route->history, now_ns);
-			request_fail(transfer->request, route->error, "%s", route->why);
+			request_fail(request, route->error, "%s", route->why);
+			finish(transfer);
+		} else if (request->is_fenced && *nvme_queue->queue->stop) {
+			leave_fence(transfer, now_ns);
+			request->is_withdrawn = !transfer->moves;
+			request_fail(request, ENOTCONN,
+				     "the job ended while it waited for a lost path's writes "
+				     "(nvmf_fence)");
 			finish(transfer);
 		} else if (waits) {
 			TAILQ_INSERT_TAIL(&nvme_queue->parked, transfer, entry);
 		} else {
-			transfer->request->was_sent_again = true;
+			request->was_sent_again = true;
 			dispatch(transfer);
 		}
 	}

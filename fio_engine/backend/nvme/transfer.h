@@ -15,16 +15,17 @@ struct transfer {
 	unsigned commands; /* outstanding: a large I/O takes several */
 	bool was_aborted;  /* its link is broken */
 	bool was_diverted; /* the target has answered that the path is at fault */
+	bool is_retried;   /* the target has failed it, and allows a retry */
 	struct command_source source;
 	struct command_room room;
 
 	/* For routes that ride out faults. */
 	uint64_t came_ns;
 	uint64_t delayed_ns; /* since when a failover holds it up; or 0 */
-	uint64_t fenced_ns;  /* how long a fence has */
-	uint64_t barred_ns;  /* when a fence was last found in its way; or 0 */
+	uint64_t barred_ns;  /* since when a fence is in its way, if the request is fenced */
+	uint64_t retry_ns;   /* the target wants no retry before this */
 	uint64_t ticket;
-	unsigned moves;
+	unsigned moves, retries;
 	TAILQ_ENTRY(transfer) entry;
 };
 
@@ -43,7 +44,7 @@ struct nvme_queue {
 	struct access *accesses; /* by path */
 	struct link *links;
 	unsigned link_count, closing_count;
-	TAILQ_HEAD(, transfer) parked; /* for want of a path, or behind a fence */
+	TAILQ_HEAD(, transfer) parked; /* for want of a path, behind a fence, or to retry */
 	uint64_t next_retry_ns;
 };
 
@@ -53,6 +54,9 @@ static inline uint64_t nvme_queue_now(struct nvme_queue *nvme_queue)
 }
 
 void transfer_begin(struct nvme_queue *nvme_queue, struct request *request);
+
+/* Whether a fence is in the way of a request that has not begun. */
+bool transfer_would_wait(const struct nvme_queue *nvme_queue, const struct request *request);
 
 /* Take a transfer off a link that has closed, and park it. */
 void transfer_recall(struct transfer *transfer);

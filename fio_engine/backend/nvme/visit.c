@@ -1,5 +1,8 @@
 #include "backend/nvme/visit.h"
 
+#include "backend/nvme/referrals.h"
+#include "backend/nvme/resolve.h"
+
 #define MAX_FINDINGS 65536 /* of one subsystem */
 
 /* NULL if there is no room. */
@@ -39,11 +42,13 @@ static bool is_silent(struct visit_plan *plan, const struct address *address)
 	return found;
 }
 
-static int reach(struct controller **controller, const struct address *address,
+static int reach(struct controller **controller, const struct address *address, bool is_extra,
 		 struct visit_plan *plan, struct cause *cause)
 {
 	struct deadline deadline = {clock_ns() + address->link.connect_timeout_ns, plan->stop};
 
+	if (is_extra && !address->link.multipath)
+		deadline = brief_deadline(address, plan->stop);
 	if (is_silent(plan, address))
 		return deadline_check(&(struct deadline){0, plan->stop}, cause);
 
@@ -59,12 +64,15 @@ static int reach(struct controller **controller, const struct address *address,
 static void measure(struct finding *finding, struct controller *controller)
 {
 	struct geometry geometry;
+	struct spdk_uuid identity;
 	struct cause cause;
 
-	if (controller_measure(controller, &finding->address, &geometry, &cause)) {
+	if (controller_measure(controller, &finding->address, &geometry, &cause) ||
+	    controller_identify(controller, finding->address.nsid, &identity, &cause)) {
 		set_problem(finding, cause.text);
 		return;
 	}
+	memcpy(finding->identity, &identity, sizeof(finding->identity));
 	finding->capacity = geometry.capacity;
 	finding->block_size = geometry.block_size;
 	finding->metadata_size = geometry.metadata.size;
@@ -107,28 +115,29 @@ static void list_namespaces(struct subsystem *subsystem, struct finding *model, 
 		controller_release(controller);
 }
 
-/* Returns the error of the connection. */
+/* Returns the error of the connection. `is_extra`: the subsystem has been reached. */
 static int visit_listener(struct subsystem *subsystem, const struct listener *listener,
-			  struct visit_plan *plan)
+			  bool is_extra, struct visit_plan *plan, struct cause *cause)
 {
 	struct finding model = {.address = listener->address};
 	struct controller *controller = NULL;
-	struct cause cause = {""};
-	int error = 0;
 
 	model.address.nsid = 0;
-	if (listener->kind == LISTENER_REFERRAL)
-		cause_write(&cause,
-			    "it is another discovery service, which a star does not follow");
-	else if (listener->kind == LISTENER_ELSEWHERE)
-		cause_write(&cause, "it is on another transport");
-	else
-		error = reach(&controller, &listener->address, plan, &cause);
-	if (controller && !error) {
+	memcpy(model.referral, listener->referral, sizeof(model.referral));
+	if (listener->problem[0]) {
+		set_problem(&model, listener->problem);
+		add(subsystem, &model);
+		return 0;
+	}
+
+	int error = reach(&controller, &listener->address, is_extra, plan, cause);
+
+	if (!error) {
 		list_namespaces(subsystem, &model, plan->pattern.nsid, controller);
 		return 0;
 	}
-	set_problem(&model, cause.text);
+	set_problem(&model, cause->text);
+	model.may_come_up = may_come_up(&listener->address, error);
 	add(subsystem, &model);
 	return error;
 }
@@ -143,67 +152,61 @@ static int rank(const struct finding *finding)
 	return strcmp(finding->ana_state, "non-optimized") == 0 ? 2 : 1;
 }
 
-/* Returns whether no other listener could be better. */
-static bool take_best(struct survey *found)
+/* In a cluster with one NQN, the same NSID may be another namespace on each node. */
+static void take_best(struct survey *found)
 {
 	struct finding *end = found->findings + found->count;
-	bool is_final = true;
 
 	for (struct finding *one = found->findings; one < end; one++) {
 		one->is_taken = rank(one) > 0;
 		for (const struct finding *other = found->findings;
 		     other < end && one->is_taken && one->address.link.multipath == MULTIPATH_OFF;
 		     other++)
-			if (other->address.nsid == one->address.nsid &&
+			if (!memcmp(other->identity, one->identity, sizeof(one->identity)) &&
 			    rank(other) + (other < one) > rank(one))
 				one->is_taken = false;
-		is_final &= !one->is_taken || rank(one) == 3;
 	}
-	return is_final;
 }
 
 static bool belongs(const struct listener *listener, const struct subsystem *subsystem)
 {
-	if (listener->kind == LISTENER_REFERRAL)
-		return !subsystem->nqn && listener->closeness < 2;
+	if (listener->is_service)
+		return !subsystem->nqn;
 	return subsystem->nqn && strcmp(listener->address.subnqn, subsystem->nqn) == 0;
 }
 
 int visit_subsystem(struct subsystem *subsystem, const struct discovery *log,
 		    struct visit_plan *plan, struct cause *cause)
 {
-	bool wants_all = plan->is_thorough || plan->pattern.link.multipath != MULTIPATH_OFF;
-	bool was_reached = false, is_done = false;
+	bool was_reached = false;
 	int first_error = 0;
 
 	for (int closeness = 2; closeness >= 0; closeness--) {
-		for (unsigned i = 0; i < log->count && !subsystem->is_full && !is_done; i++) {
+		for (unsigned i = 0; i < log->count && !subsystem->is_full; i++) {
 			const struct listener *listener = &log->listeners[i];
 			char uri[ADDRESS_MAX_TEXT];
+			struct cause problem = {""};
 
 			if (listener->closeness != closeness || !belongs(listener, subsystem))
 				continue;
 
-			int error = visit_listener(subsystem, listener, plan);
+			int error =
+				visit_listener(subsystem, listener, was_reached, plan, &problem);
 
-			if (error && !first_error && !subsystem->is_full) {
+			/* What a referral leads to may be meant for other hosts. */
+			if (error && !first_error && (!listener->referral[0] || *plan->stop)) {
 				first_error = error;
 				address_format(&listener->address, uri, sizeof(uri));
-				cause_write(cause, "%s: %s", uri,
-					    subsystem->found.findings[subsystem->found.count - 1]
-						    .problem);
+				cause_write(cause, "%s: %s", uri, problem.text);
 			}
-			was_reached |= !error && listener->kind == LISTENER_SUBSYSTEM;
-			is_done = take_best(&subsystem->found) && was_reached && !wants_all;
+			was_reached |= !error && !listener->problem[0];
 		}
 	}
-	/* One way to a subsystem is all that is asked for; with multipath, all on the transport. */
-	for (unsigned i = 0; was_reached && i < subsystem->found.count; i++) {
-		struct finding *one = &subsystem->found.findings[i];
-
-		if (!one->address.nsid && (!wants_all || one->address.kind != plan->pattern.kind))
-			one->is_missed = false;
-	}
+	take_best(&subsystem->found);
+	/* Only the transport that was named is asked for. */
+	for (unsigned i = 0; was_reached && i < subsystem->found.count; i++)
+		if (subsystem->found.findings[i].address.kind != plan->pattern.kind)
+			subsystem->found.findings[i].is_missed = false;
 	if (subsystem->is_full)
 		return cause_set(cause, -ENOMEM,
 				 "there are too many namespaces and listeners to list");

@@ -21,7 +21,7 @@ struct visit_plan {
 };
 
 struct subsystem {
-	const char *nqn; /* NULL: the log's referrals */
+	const char *nqn; /* NULL: the discovery services that were not read */
 	struct survey found;
 	bool is_full; /* there was no room for a finding */
 };

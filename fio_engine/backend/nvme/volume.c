@@ -30,13 +30,14 @@ static int discover(struct offer *offer, const struct address *asked,
 		struct address found = listener->address;
 		char uri[ADDRESS_MAX_TEXT];
 
-		if (listener->kind != LISTENER_SUBSYSTEM)
+		if (listener->is_service || found.kind != asked->kind)
 			continue;
 		address_format(&found, uri, sizeof(uri));
 		if (count++ < MAX_LISTED)
 			cause_append(&offer->list, "%s%s", count > 1 ? ", " : "", uri);
 
-		int near = listener->closeness;
+		/* One that does not suit the key comes last, and says so itself. */
+		int near = listener->problem[0] ? 0 : 1 + listener->closeness;
 
 		if (near > offer->closeness) {
 			offer->first = found;
@@ -147,6 +148,7 @@ static int choose_namespace(struct volume *volume, struct cause *cause)
 	volume->capacity = geometry.capacity;
 	volume->can_trim = geometry.can_trim;
 	volume->can_zero = geometry.can_zero;
+	volume->is_on_spdk = is_spdk_target(controller->ctrlr);
 	warn_of_protection(volume, &geometry.metadata, cause);
 	return 0;
 }
@@ -168,4 +170,6 @@ void nvme_volume_close(struct volume *volume)
 {
 	controller_release(volume->handle);
 	volume->handle = NULL;
+	free(volume->down_cause);
+	volume->down_cause = NULL;
 }
