@@ -146,6 +146,7 @@ static int print_replay(const char *path, struct cause *cause)
 	if (!error) {
 		printf("{\"ios\": %" PRIu64 ", \"seconds\": %.15g,\n ", file.header.io_count,
 		       (double)file.header.length_ns / 1e9);
+		printf("\"warm_up_ios\": %" PRIu64 ", ", file.warm_up_count);
 		print_streams(&file.mix);
 		puts("}");
 	}

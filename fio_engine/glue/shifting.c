@@ -32,8 +32,10 @@ int shifting_plan(const struct worker *worker, uint64_t *shift, struct cause *ca
 	/* What one run wrote, another may have to verify. */
 	if (o->verify != VERIFY_NONE)
 		*shift = 0;
+	/* A plain job that writes so much and no more is meant to write just there. */
 	if (worker->job->section->kind == WORKLOAD_PLAIN &&
-	    (!o->time_based || o->read_iolog_file || o->zone_mode != ZONE_MODE_NONE))
+	    ((!o->time_based && o->td_ddir & (TD_DDIR_WRITE | TD_DDIR_TRIM)) ||
+	     o->read_iolog_file || o->zone_mode != ZONE_MODE_NONE))
 		*shift = 0;
 	return 0;
 }

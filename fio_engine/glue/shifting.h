@@ -7,7 +7,7 @@
 /* While planning, when the job's workload is loaded. */
 int shifting_plan(const struct worker *worker, uint64_t *shift, struct cause *cause);
 
-/* Moves an I/O of fio's choice, if the job goes round its files for a time. */
+/* Moves an I/O of fio's choice. */
 void shifting_move(struct worker *worker, struct io_u *io_u);
 
 #endif

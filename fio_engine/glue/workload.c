@@ -279,8 +279,10 @@ int workload_place(const struct worker *worker, const struct worker *peers, unsi
 	if (job->pauses || ddir_rw_sum(worker->td->rate_bps))
 		job->group->keeps_queue_full = false;
 	coverage->reach = REACH_NONE;
-	for (unsigned i = 0; i < volumes; i++)
+	for (unsigned i = 0; i < volumes; i++) {
 		windows[i] = window_of(worker, i, peers, peer_count);
+		coverage->room += windows[i].length;
+	}
 	for (unsigned i = 0; plan.mix->fitted.footprint && i < volumes && !error; i++)
 		error = find_loops(worker, &windows[i], cause);
 	error = error ?: section_new_source(job->section, &job->source, &plan, cause);

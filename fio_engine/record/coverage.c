@@ -29,6 +29,8 @@ void coverage_merge(struct coverage *coverage, const struct coverage *other)
 			coverage->ranks[i] = other->ranks[i];
 	coverage->reads += other->reads;
 	coverage->unwritten_reads += other->unwritten_reads;
+	if (other->room > coverage->room)
+		coverage->room = other->room;
 	coverage->shift = other->shift;
 	reach_merge(&coverage->reach, other->reach);
 }

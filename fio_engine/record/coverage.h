@@ -12,6 +12,7 @@ struct coverage {
 	/* HyperLogLog (Flajolet and others, 2007): the standard error is 1.6%. */
 	uint8_t ranks[1 << COVERAGE_BITS];
 	uint64_t reads, unwritten_reads; /* for which the samples stand */
+	uint64_t room; /* bytes that a job may use, in all its volumes; of several, the most */
 	uint64_t shift;
 	struct reach reach;
 };

@@ -397,6 +397,7 @@ static void write_coverage(writer *json, const struct coverage *coverage)
 	write_digits(json, "touched_bytes", 20, coverage_touched_bytes(coverage));
 	write_digits(json, "unwritten_share", 3, coverage_unwritten_share(coverage));
 	spdk_json_write_named_bool(json, "too_small", reach->is_cramped);
+	spdk_json_write_named_uint64(json, "room", coverage->room);
 	spdk_json_write_named_uint64(json, "shift", coverage->shift);
 	spdk_json_write_named_uint64(json, "advance", reach->advance);
 	spdk_json_write_named_uint64(json, "lap", reach->advance ? reach->lap : 0);

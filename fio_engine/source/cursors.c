@@ -60,7 +60,8 @@ static int cursor_init(struct cursor *cursor, const struct stream *stream,
 		.random = stream->random,
 		.skewed = stream->dist.kind != DIST_UNIFORM,
 		.looped = window->loops && stream_has_data(stream),
-		.wants_new_blocks = stream_has_data(stream) && stream->to.is_percent,
+		.has_data = stream_has_data(stream),
+		.grows = stream->to.is_percent,
 	};
 	cursor->slots = (end - first - stream->size) / cursor->step + 1;
 	return 0;
@@ -181,14 +182,15 @@ struct reach cursors_reach(const struct cursors *cursors)
 
 	for (const struct cursor *cursor = cursors->streams;
 	     cursor < cursors->streams + cursors->count; cursor++) {
-		if (!cursor->wants_new_blocks || cursor->looped)
+		if (!cursor->has_data || cursor->looped)
 			continue;
 		if (cursor->random)
 			reach_merge(&reach, (struct reach){shift_past(cursor->step), .lap = 0});
 		else
 			reach_merge(&reach,
 				    (struct reach){shift_past(cursor->taken * cursor->step),
-						   cursors->lap, cursor->taken > cursor->slots});
+						   cursors->lap,
+						   cursor->grows && cursor->taken > cursor->slots});
 	}
 	return reach;
 }

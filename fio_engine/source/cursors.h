@@ -30,7 +30,8 @@ struct cursor {
 	bool random;
 	bool skewed;
 	bool looped;
-	bool wants_new_blocks; /* it has data, and its range grows with the window */
+	bool has_data;
+	bool grows; /* its range does, with the window */
 };
 
 struct cursors {

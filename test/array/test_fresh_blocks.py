@@ -41,7 +41,7 @@ def test_a_shifted_run_has_its_own_hits_and_no_others(target, fio, tmp_path):
         "plain": {"rw": "read", "time_based": True, "runtime": "100ms", "rate_iops": 5000},
         "timeline": {"stream_timeline": "steps.csv"},
     }
-    arrays = {name: target.add_array(cache_bytes=1 << 30) for name in jobs}
+    arrays = dict(zip(jobs, target.add_arrays(len(jobs), cache_bytes=1 << 30), strict=True))
     shifts, misses = dict.fromkeys(jobs, (1 << 50) + 63 * 2**30), {name: [0] for name in jobs}
     for _ in range(3):
         for name, coverage in in_turn(fio, arrays, jobs, shifts).items():

@@ -64,7 +64,7 @@ class Array:
 
     @property
     def uri(self):
-        return self.subsystem.uri()
+        return self.subsystem.uri(self.subsystem.bdevs.index(self.name) + 1)
 
     def stats(self):
         """Each read is one of `hits`, `misses` and `unwritten_reads`; rpc.c has the rest."""
@@ -105,3 +105,11 @@ class ArrayTarget(Target):
         array = self.add_array_bdev(**settings)
         array.subsystem = self.add_subsystem(array.name)
         return array
+
+    def add_arrays(self, count, **settings):
+        """As the namespaces of one subsystem, to which fio connects sooner than to many."""
+        arrays = [self.add_array_bdev(**settings) for _ in range(count)]
+        subsystem = self.add_subsystem(*(array.name for array in arrays))
+        for array in arrays:
+            array.subsystem = subsystem
+        return arrays
