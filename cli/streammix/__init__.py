@@ -4,16 +4,16 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streammix.api.comparing import compare as compare
-    from streammix.api.curves import curve as curve
     from streammix.api.discover import discover as discover
-    from streammix.api.plans import matrix as matrix
-    from streammix.api.plans import run as run
-    from streammix.api.plans import suite as suite
+    from streammix.api.functions import compare as compare
+    from streammix.api.functions import curve as curve
+    from streammix.api.functions import matrix as matrix
+    from streammix.api.functions import run as run
+    from streammix.api.functions import suite as suite
+    from streammix.api.functions import tune as tune
     from streammix.api.result import Result as Result
     from streammix.api.result import Unfinished as Unfinished
     from streammix.api.result import load as load
-    from streammix.api.tuning import tune as tune
     from streammix.errors import BadInput as BadInput
     from streammix.errors import Failure as Failure
     from streammix.errors import RunFailed as RunFailed
@@ -23,12 +23,12 @@ __version__ = "0.1.0"
 
 # Each name's module, which is imported on first use so that commands start quickly.
 _API = {
-    "run": "api.plans",
-    "curve": "api.curves",
-    "compare": "api.comparing",
-    "tune": "api.tuning",
-    "suite": "api.plans",
-    "matrix": "api.plans",
+    "run": "api.functions",
+    "curve": "api.functions",
+    "compare": "api.functions",
+    "tune": "api.functions",
+    "suite": "api.functions",
+    "matrix": "api.functions",
     "discover": "api.discover",
     "load": "api.result",
     "Result": "api.result",

@@ -19,13 +19,13 @@ COMMANDS: list[tuple[str, str, str]] = [
     ("import", "import_", "turn traces, or Iometer and Vdbench files, into a workload"),
     ("capture", "capture", "record a live device with blktrace, and import the record"),
     ("workloads", "workloads", "list the shipped workloads"),
-    ("run", "run", "one run of a workload"),
-    ("curve", "curve", "the highest load that a target carries within limits on latency"),
-    ("compare", "compare", "whether it got worse: two results, or a workload on two targets"),
-    ("tune", "tune", "the target's settings that serve a workload best, and what they gain"),
-    ("sweep", "sweep", "threads × queue depth, to steady state"),
-    ("suite", "suite", "a published test"),
-    ("matrix", "matrix", "targets × target settings × tests, from a plan; resumable"),
+    ("run", "ask", "one run of a workload"),
+    ("curve", "ask", "the highest load that a target carries within limits on latency"),
+    ("compare", "ask", "whether it got worse: two results, or a workload on two targets"),
+    ("tune", "ask", "the target's settings that serve a workload best, and what they gain"),
+    ("sweep", "ask", "threads × queue depth, to steady state"),
+    ("suite", "ask", "a published test"),
+    ("matrix", "ask", "targets × target settings × tests, from a plan; resumable"),
     ("analyze", "analyze", "steady state and the operating points of a CSV of measurements"),
     ("report", "report", "one HTML page, and CSV, for a result or a comparison"),
     ("target", "target", "the embedded target, in the foreground"),
@@ -63,8 +63,8 @@ def _parser(wanted: Container[str]) -> argparse.ArgumentParser:
         )
         if name in wanted:
             module = importlib.import_module(f"streammix.commands.{module_name}")
+            command.set_defaults(command=name, run=module.run)
             module.add_arguments(command)
-            command.set_defaults(run=module.run)
     parser.set_defaults(whole_parser=lambda: _parser([name for name, _, _ in COMMANDS]))
     return parser
 

@@ -38,6 +38,7 @@ class Mix:
     streams: tuple[Stream, ...]
     steps: tuple[Step, ...]
     has_bursts: bool = False
+    burst_ios: float = 0  # in a period of its bursts
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,8 @@
-"""Self-contained HTML pages and the files written beside them. Users' text stays text in all."""
+"""Self-contained HTML pages, and CSV. Users' text stays text in both."""
 
 import html
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from csv import writer as csv_writer
 from functools import lru_cache
 from io import StringIO
@@ -13,8 +11,6 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import jinja2
 from markupsafe import Markup
-
-from streammix.errors import cannot
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -136,31 +132,3 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     out = StringIO()
     write_rows(out, rows)
     return out.getvalue()
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """Open `path` so that a reader, or a crash, finds the old file or the whole new one."""
-    try:
-        if path.exists() and not path.is_file():  # /dev/stdout, a pipe: nothing to replace
-            with path.open("w", encoding="utf-8", newline="") as out:
-                yield out
-            return
-        final = path.resolve()
-        draft = final.with_name(f".{final.name}.{os.getpid()}")
-        try:
-            with draft.open("w", encoding="utf-8", errors="replace", newline="") as out:
-                yield out
-                out.flush()
-                os.fsync(out.fileno())
-            draft.replace(final)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise cannot(f"write {path}", error) from error
-
-
-def write_file(path: Path, text: str) -> None:
-    """Replace `path` with `text`, atomically."""
-    with replacing(path) as out:
-        out.write(text)

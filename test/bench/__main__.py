@@ -38,7 +38,7 @@ LIMITS = limits.LIMITS | long_runs.LIMITS | curve.LIMITS | fitted.LIMITS
 LIMITS |= whole_targets.LIMITS | replays.LIMITS | load.LIMITS
 
 # These print their own tables.
-ALONE = {name: f"bench.{name}" for name in ("judging", "search", "answers")}
+ALONE = {name: f"bench.{name}" for name in ("edges", "judging", "search", "answers")}
 
 
 def parse_arguments(names):

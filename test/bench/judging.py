@@ -8,9 +8,12 @@ import random
 
 from streammix.analysis import comparison, difference
 from streammix.analysis.comparison import Match, Reading
-from streammix.drivers.compare import MOST_PAIRS
+from streammix.questions.compare.turns import MOST_PAIRS
+from streammix.questions.comparisons import DIRECTIONS
+from streammix.results.figure_table import COMPARED
 
 NOISE = 0.02
+FIGURES = {key: DIRECTIONS[key] for key in COMPARED}
 
 
 class Host:
@@ -49,7 +52,7 @@ class Host:
             self.run(side)
 
     def rows(self, tolerance, risk=difference.RISK, is_paired=True):
-        return comparison.rows_of([Match("", *self.runs, is_paired)], tolerance, risk)
+        return comparison.rows_of([Match("", *self.runs, is_paired, FIGURES)], tolerance, risk)
 
 
 def in_turns(host, tolerance, pairs=10):

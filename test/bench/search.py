@@ -8,8 +8,8 @@ import itertools
 import math
 import random
 
-from streammix.analysis.search import Search, Space
 from streammix.analysis.trials import Outcome
+from streammix.questions.tune.search import Search, Space
 
 SIZES = (5, 5, 5, 2, 2)
 SETTINGS = list(itertools.product(*map(range, SIZES)))

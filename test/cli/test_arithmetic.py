@@ -4,7 +4,8 @@ import pytest
 
 from streammix import units
 from streammix.analysis import figures
-from streammix.analysis.figures import Figures, Histogram, Step, Stream
+from streammix.analysis.figures import Figures, Step, Stream
+from streammix.analysis.latency import Histogram
 from streammix.targets import core_use
 
 
@@ -26,8 +27,8 @@ def test_percentiles_come_from_the_merged_samples():
 
 
 def test_a_percentile_needs_a_whole_sample_above_it():
-    assert figures.combine([part(999, 10)], [1]).latency("p99.9") is None
-    assert figures.combine([part(999, 10), part(1, 50)], [1, 1]).latency("p99.9") == 10
+    assert figures.combine([part(999, 10)], [1]).latency["p99.9"] is None
+    assert figures.combine([part(999, 10), part(1, 50)], [1, 1]).latency["p99.9"] == 10
 
 
 def test_a_span_weighs_its_steps_by_their_length():

@@ -14,7 +14,7 @@ from cli.driver import READS
 from harness.browser import open_page
 from harness.process import spawn
 from streammix.analysis import ranking
-from streammix.results import rankings
+from streammix.questions.plan import rankings
 
 
 def slow(target, milliseconds):
@@ -55,7 +55,7 @@ def test_two_targets_take_turns_and_the_slower_is_worse(streammix, target):
 
 
 def test_two_folders(streammix):
-    """fio's own pacing makes the loss. A single run each cannot show it."""
+    """fio's own pacing makes the loss. A single run each cannot prove it, nor pass it."""
 
     def run(out, rate, repeats):
         options = {"rate_iops": rate}
@@ -74,7 +74,9 @@ def test_two_folders(streammix):
     assert api.load(streammix.folder / "out").markdown == text
 
     found = api.compare(base, single, out=streammix.folder / "out")
-    assert (found.verdict, found.status, found.rows[0].low) == ("undecided", 0, None)
+    assert (found.verdict, found.status) == ("worse", 3)
+    found = api.compare(run("alone", 50_000, 1), single, out=streammix.folder / "out")
+    assert (found.verdict, found.status, found.rows[0].low) == ("undecided", 1, None)
     assert "--repeats" in found.answer
     with pytest.raises(api.BadInput, match="holds a result already"):
         api.compare(base, single, out=base.path)

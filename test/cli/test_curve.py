@@ -6,47 +6,54 @@ import random
 import pytest
 
 import streammix as api
+from bench import edges
 from cli.driver import READS
 from harness.browser import open_page
 from harness.process import free_port
-from streammix.analysis import bracket
+from streammix.questions.curve import edge
+from streammix.questions.curve.edge import Seen
 
-PEAK = 50_000
-
-
-def search(holds):
-    history = {}
-    while load := bracket.next_load(history, PEAK):
-        history.setdefault(load, []).append(holds(load))
-    return history, *bracket.ends(history)
+PEAK = edges.PEAK
 
 
 @pytest.mark.parametrize("share", [0.005, 0.1, 0.3, 0.62, 0.89, 0.99, 1.1, 7])
-def test_it_narrows_down_to_3_percent_and_runs_both_ends_again(share):
-    history, low, high = search(lambda load: load <= share * PEAK)
-    assert low <= share * PEAK < high <= 1.03 * low
-    assert (history[low], history[high]) == ([True, True], [False, False])
-    assert sum(map(len, history.values())) <= 16
+def test_without_noise_the_range_is_narrow_and_holds_the_edge(share):
+    low, high, runs = edges.search(lambda load: load <= share * PEAK)
+    assert low <= share * PEAK <= high <= 1.12 * low
+    assert runs <= (20 if share < 2 else 24)
 
 
 def test_a_limit_that_no_load_keeps_and_runs_that_are_too_short():
-    assert search(lambda _: False)[1:] == (None, pytest.approx(PEAK / 256, rel=0.01))
-    history, low, high = search(lambda _: None)
-    assert (len(history), low, high) == (4, None, None)
+    assert edges.search(lambda _: False) == (None, pytest.approx(PEAK / 256, rel=0.01), 4)
+    assert edges.search(lambda _: None) == (None, None, 3)
 
 
-def test_hiccups_and_lucky_runs_do_not_become_the_answer():
-    """One run in ten misses at any load, and the edge moves by 2% from run to run."""
-    found = []
-    for seed in range(200):
-        noise = random.Random(seed)
-        history, low, _ = search(
-            lambda load, n=noise: n.random() > 0.1 and load < n.gauss(40_000, 800)
-        )
-        assert history[low] == [True, True]
-        assert sum(map(len, history.values())) <= bracket.MOST_RUNS + 4
-        found.append(low)
-    assert sum(0.92 < low / 40_000 < 1.05 for low in found) >= 190
+def test_it_does_not_narrow_between_loads_that_were_not_judged():
+    low, high, runs = edges.search(lambda load: True if load <= 0.6 * PEAK else None)
+    assert (low, high, runs) == (PEAK / 2, None, 5)
+
+
+@pytest.mark.parametrize("room", [edges.of_capacity, edges.of_latency])
+def test_under_noise_the_answer_is_safe_and_near(room):
+    """`make bench BENCH=edges` has all noises, with more seeds."""
+    chance, error, _ = edges.means(room, 0.1, range(20))
+    assert chance >= 0.9
+    assert error <= 0.1
+
+
+def test_a_hiccup_at_the_first_load_does_not_become_the_answer():
+    outcomes = iter([False])
+    low, _, _ = edges.search(lambda load: next(outcomes, load < 40_000))
+    assert 0.8 < low / 40_000 < 1
+
+
+def test_a_long_run_that_fails_outweighs_all_short_ones():
+    draw = random.Random(1)
+    short = [
+        Seen(load, load < 30_000) for load in (draw.randrange(20_000, 40_000) for _ in range(20))
+    ]
+    low, _ = edge.range_of(short, [Seen(28_000, False, served=0.25)])
+    assert 6000 < low < 7000
 
 
 def test_on_a_capped_namespace_it_stays_under_the_cap(streammix, target):
@@ -59,13 +66,15 @@ def test_on_a_capped_namespace_it_stays_under_the_cap(streammix, target):
     (found,) = json.loads(done.stdout)["targets"]
     assert (found["name"], found["speed"]) == (uri, None)
     assert 0 < found["iops"] <= 1.03 * 5000
-    runs = [run for cell in done.cells for run in cell["runs"]]
-    assert sum(run["load"].get("iops") == found["iops"] for run in runs) == 2
+    (confirming,) = (cell for cell in done.cells if cell["role"] == "confirm")
+    assert confirming["runs"][-1]["load"]["iops"] == found["iops"] == found["low"]
+    assert found["held_s"] == pytest.approx(6 * 0.3, rel=0.1)
     with open_page(done.out / "report.html") as visit:
         sentence = visit.texts("#answer li")[0]
         figure = visit.page.evaluate("document.querySelector('.js-plotly-plot').data[0]")
         assert "limit: 50 ms" in visit.texts(".shape-label-text")
-    assert sentence.endswith(f"IOPS of {READS} with p50 under 50 ms.")
+    assert sentence.startswith("The target carries ")
+    assert f" of {READS} with p50 under 50 ms" in sentence
     assert sentence in done.stderr
     assert figure["x"] == sorted(point["load"]["iops"] for point in found["points"])
 
@@ -96,4 +105,5 @@ def test_a_target_that_is_not_there_has_no_answer(tmp_path):
         api.curve(READS, target=uri, out=tmp_path / "out")
     answer = failure.value.result.as_json()
     assert "has no answer" in answer["answer"]
-    assert answer["targets"] == [{"name": uri, "iops": None, "speed": None, "points": []}]
+    unknown = dict.fromkeys(["iops", "speed", "low", "high"])
+    assert answer["targets"] == [{"name": uri, **unknown, "points": []}]

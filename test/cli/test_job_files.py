@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 import streammix as api
 from cli.driver import BRIEF, READS
-from streammix.api import flags
 from streammix.commands.examples import EXAMPLES
 from streammix.main import COMMANDS
+from streammix.questions.plan import matrix
+from streammix.questions.plan.question import Matrix
 from streammix.results.folder import Folder, read_results
 from streammix.results.schema import Results
-from streammix.runner import matrix
 
 NOWHERE = "[global]\nnvmf_target=null://1g\nrw=randread\n"
 
@@ -228,7 +228,7 @@ def test_every_plan_that_is_taken_reads_back_from_its_results(uris, is_own, name
     target = f"[[target]]\nuri = '{','.join(uris)}'\nlabels = {{ {pairs} }}\n"
     Path("plan.toml").write_text(test + target * (not is_own))
     try:
-        plan = flags.plan_of_file("plan.toml", {"runtime": runtime}).plan
+        plan = Matrix(["plan.toml"], {"runtime": runtime}).loaded.plan
     except api.BadInput as refusal:
         assume("finite" not in str(refusal))
         raise

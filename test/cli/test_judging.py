@@ -11,11 +11,11 @@ from streammix.analysis import comparison, difference, ranking
 from streammix.analysis.comparison import Match, Reading
 from streammix.analysis.difference import Ratio
 from streammix.analysis.figures import Stream
-from streammix.analysis.search import Search, Space
 from streammix.analysis.trials import Finding, Outcome
 from streammix.plans import space
 from streammix.plans.schema import Setting
-from streammix.report import tunings
+from streammix.questions.tune import answer
+from streammix.questions.tune.search import Search, Space
 from streammix.results.schema import Tuning
 
 BASE, NEW = [100, 108, 93, 104, 99], [91, 102, 80, 99, 88]
@@ -48,10 +48,12 @@ def test_one_worse_stream_outweighs_a_better_total():
     def runs(iops, p99):
         return [[Reading(None, iops * n), Reading("log", p99=p99 * n)] for n in (1, 1.1, 0.9, 1)]
 
-    rows = comparison.rows_of([Match("", runs(100, 10), runs(150, 20), True)], 0.05)
+    rows = comparison.rows_of(
+        [Match("", runs(100, 10), runs(150, 20), True, judging.FIGURES)], 0.05
+    )
     assert [(row.stream, row.verdict) for row in rows] == [(None, "better"), ("log", "worse")]
     assert comparison.verdict_of(rows) == "worse"
-    excused = Match("", runs(100, 10), runs(100, 20), True, unproven=["worse"])
+    excused = Match("", runs(100, 10), runs(100, 20), True, judging.FIGURES, [("p99", "worse")])
     assert [row.verdict for row in comparison.rows_of([excused], 0.05)] == ["same", "undecided"]
 
 
@@ -162,4 +164,4 @@ def test_only_a_proven_option_is_credited_with_the_gain(low, ending):
         after=Outcome(150),
     )
     tuning = Tuning(goal="iops", options=options, finding=finding)
-    assert next(tunings.answers(None, tuning)).endswith(ending)
+    assert answer._sentence(tuning, held=True).endswith(ending)

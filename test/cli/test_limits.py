@@ -9,9 +9,10 @@ from msgspec import structs
 import streammix as api
 from cli.driver import READS
 from streammix.analysis import figures, limits
-from streammix.analysis.figures import Figures, Histogram, Stream
+from streammix.analysis.figures import Figures, Stream
+from streammix.analysis.latency import Histogram
 from streammix.plans.tests import Load
-from streammix.results import verdicts
+from streammix.results import judge as judging
 from streammix.results.schema import Point
 
 
@@ -40,8 +41,8 @@ def paced(sent, due, lag=None, offered=None):
 
 
 def judge(point, text):
-    found = verdicts.check(point, [limits.parse(text)])
-    return verdicts.outcome(found), {check.doubt for check in found} - {None}
+    found = judging.judge(point, [limits.parse(text)])
+    return judging.outcome(found), {check.doubt for check in found} - {None}
 
 
 STALLED = paced({100: 1000}, {100: 900, 500_000: 100})
@@ -74,14 +75,24 @@ def test_a_paced_point_is_judged_from_when_its_ios_were_due(point, limit, outcom
 
 def test_a_job_that_no_limit_names_is_judged_only_if_it_is_not_served():
     other = structs.replace(STALLED, load=Load(group="alone"))
-    assert verdicts.check(other, [limits.parse("p99=1ms@shared")]) == []
-    assert judge(structs.replace(other, offered_iops=2000), "p99=1ms@shared") == (False, set())
+    shared = structs.replace(STALLED, load=Load(group="shared"))
+
+    def outcomes(other):
+        points = judging.judged([other, shared], [limits.parse("p99=1s@shared")], "measure")
+        return [judging.outcome(point.checks) if point.checks else "none" for point in points]
+
+    assert outcomes(other) == ["none", True]
+    assert outcomes(structs.replace(other, offered_iops=2000)) == [False, True]
 
 
 def test_ios_that_were_never_sent_count_in_the_merged_wait():
     one, other = paced({100: 100}, {100: 100}), paced({100: 100}, {100: 100, 1000: 200})
     merged = figures.combine([one.total, other.total], [1, 1])
-    assert (merged.latency(), merged.felt(), merged.felt("p75")) == (100, 550, 1000)
+    assert (merged.once_sent["mean"], merged.latency["mean"], merged.latency["p75"]) == (
+        100,
+        550,
+        1000,
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,7 +145,7 @@ def test_a_capped_target_does_not_serve_what_is_offered_and_all_outputs_say_so(s
 
 def test_a_limit_for_one_job_of_a_job_file(tmp_path):
     job = tmp_path / "job.fio"
-    job.write_text("[global]\nnvmf_target=null://1g\nnumber_ios=99\n[a]\n[b]\n[c]\nrw=randrw\n")
+    job.write_text("[global]\nnvmf_target=null://1g\nnumber_ios=99\nrate_iops=2k\n[a]\n[b]\n[c]\nrw=randrw\n")
     result = api.run(
         job,
         limit=["max=1m", "iops=900M@b", "iops=900M@randwrite"],

@@ -15,7 +15,7 @@ from harness import paths
 from harness.browser import open_page
 from harness.process import spawn, wait_until
 from harness.target import Target
-from streammix.analysis.figures import Histogram
+from streammix.analysis.latency import Histogram
 from streammix.report.trend import MOST_HEAT_COLUMNS, MOST_POINTS, Heat, Line
 from streammix.results.intervals import Logs
 

@@ -61,7 +61,7 @@ def test_a_watcher_hears_of_progress_and_can_stop_it():
 
 def test_the_functions_keep_their_names_and_slow_libraries_wait():
     script = """
-import sys, streammix, streammix.commands.curve, streammix.commands.run
+import sys, streammix, streammix.commands.ask
 assert all(callable(getattr(streammix, name)) for name in streammix._API)
 print(*{"optuna", "plotly", "polars", "scipy"} & set(sys.modules))
 """

@@ -1,7 +1,11 @@
-"""What release 9331050 wrote opens whole. In release/, only the engine's path was changed."""
+"""What earlier releases wrote opens whole. In release/, only the engine's path was changed.
+
+0fb167e wrote curve, compare, tune, the fitted mix and the replay file, and 9331050 all the rest.
+"""
 
 import csv
 import json
+import lzma
 import shutil
 from pathlib import Path
 
@@ -11,6 +15,7 @@ import pytest
 import streammix as api
 
 RELEASE = Path(__file__).with_name("release")
+KEYS = {"curve": "curve", "compare": "comparison", "tune": "tuning"}
 
 
 def assert_holds(new, old, where=""):
@@ -46,6 +51,44 @@ def test_its_report_is_made_again_with_every_column(call, name):
         assert_holds(rows(Path(name, sheet.name)), rows(sheet), sheet.name)
     for winner in (RELEASE / name).glob("winner.json"):
         assert Path(name, winner.name).read_text() == winner.read_text()
+
+
+def unpacked(name):
+    Path(name).mkdir()
+    text = lzma.decompress((RELEASE / name / "results.json.xz").read_bytes())
+    Path(name, "results.json").write_bytes(text)
+    return json.loads(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "roles", "answer"),
+    [
+        ("curve", {"peak", "search"}, "The target carries 113k IOPS (113k to 114k) of 4k:randread"),
+        ("compare", {"measure"}, "Undecided: no difference is proven"),
+        ("tune", {"search", "measure"}, "No gain was confirmed"),
+    ],
+)
+def test_a_question_keeps_its_answer_and_every_figure(call, name, roles, answer):
+    stored = unpacked(name)
+    status, out, _ = call("report", name)
+    assert (status, answer in out) == (0, True), out
+    assert {row["role"] for row in rows(Path(name, "points.csv"))} == roles
+    old = [{**row, "test": stored["title"]} for row in rows(RELEASE / name / "points.csv")]
+    for row in old:
+        del row["within_limits"]  # a search's runs are now judged even without limits
+    assert_holds(rows(Path(name, "points.csv")), old)
+    read = json.loads(msgspec.json.encode(api.load(name).results))
+    assert_holds(read[KEYS[name]], stored[KEYS[name]])
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("trace.replay", {}), ("fitted.mix", {"runtime": 0.1})]
+)
+def test_its_workloads_run(tmp_path, name, flags):
+    result = api.run(RELEASE / name, target="null://1g", allow_writes=True, out=tmp_path, **flags)
+    (point,) = result.results.points
+    writes = sum(stream.share for stream in point.streams if "write" in stream.name)
+    assert writes == pytest.approx(0.25, abs=0.02)
 
 
 def test_its_unfinished_plan_goes_on(streammix):

@@ -1,7 +1,7 @@
 """Two contenders, figure by figure: the rows of a comparison and its verdict."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -9,7 +9,9 @@ from msgspec import Struct
 from streammix.analysis import difference
 from streammix.analysis.difference import Ratio, Verdict
 
-FIGURES = {"iops": "IOPS", "mean": "mean latency", "p99": "p99", "cpu_per_io": "CPU an I/O"}
+# Factors. The first is far enough below 1.5 that noise does not hide the loss of a third.
+_LARGE_LOSS = 1.25
+_LARGE_IN_A_TAIL = 2
 
 
 class Reading(Struct, frozen=True, omit_defaults=True):
@@ -29,15 +31,16 @@ Readings = Sequence[Reading]
 class Match:
     """The runs of two contenders at one load. If `is_paired`, run i of each is of one round.
 
-    `unproven` are the verdicts on latency that a late initiator would explain.
+    `figures` says of each whether more is better. `unproven` has the pairs of a figure and a
+    verdict that a late initiator would explain.
     """
 
     where: str
     base: Sequence[Readings]
     new: Sequence[Readings]
     is_paired: bool
-    figures: Sequence[str] = tuple(FIGURES)
-    unproven: Sequence[Verdict] = ()
+    figures: Mapping[str, bool]
+    unproven: Container[tuple[str, Verdict]] = ()
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -60,7 +63,7 @@ class Row(Struct, frozen=True, kw_only=True):
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
-    """`differences` are what else is not alike. `sources`: the folders, if two were compared."""
+    """`differences` are what else is not alike. `sources`: the folders, the base's first."""
 
     base: str
     new: str
@@ -90,6 +93,8 @@ def _series(match: Match) -> Iterator[_Series]:
     for stream in dict.fromkeys(reading.stream for run in match.base for reading in run):
         for figure in match.figures:
             base, new = _values(match.base, stream, figure), _values(match.new, stream, figure)
+            if figure == "iops" and any(base) and all(value == 0 for value in new):
+                yield _Series(match, stream, figure, [*filter(None, base)], [0.0] * len(new))
             if match.is_paired:
                 pairs = [pair for pair in zip(base, new, strict=True) if all(pair)]
                 base, new = [a for a, _ in pairs], [b for _, b in pairs]
@@ -105,9 +110,11 @@ def rows_of(matches: Sequence[Match], tolerance: float, risk: float = difference
     rows = []
     for one in everything:
         share = risk / (totals if one.stream is None else streams) / (2 if streams else 1)
-        found = difference.ratio_of(one.base, one.new, share, one.match.is_paired)
-        verdict = difference.verdict_of(found, tolerance, one.figure == "iops")
-        if one.figure in ("mean", "p99") and verdict in one.match.unproven:
+        found = Ratio(0, 0, 0)  # none of the stream's I/Os succeeded
+        if any(one.new):
+            found = difference.ratio_of(one.base, one.new, share, one.match.is_paired)
+        verdict = difference.verdict_of(found, tolerance, one.match.figures[one.figure])
+        if (one.figure, verdict) in one.match.unproven:
             verdict = "undecided"
         rows.append(
             Row(
@@ -115,7 +122,7 @@ def rows_of(matches: Sequence[Match], tolerance: float, risk: float = difference
                 stream=one.stream,
                 figure=one.figure,
                 base=statistics.geometric_mean(one.base),
-                new=statistics.geometric_mean(one.new),
+                new=statistics.geometric_mean(one.new) if any(one.new) else 0,
                 ratio=found.ratio,
                 low=found.low,
                 high=found.high,
@@ -134,6 +141,19 @@ def verdict_of(rows: Sequence[Row]) -> Verdict:
     if "better" in verdicts:
         return "better"
     return "same" if {row.verdict for row in rows if not row.stream} == {"same"} else "undecided"
+
+
+def unproven_losses(
+    rows: Sequence[Row], tolerance: float, figures: Mapping[str, bool]
+) -> list[Row]:
+    """The totals that look much worse, though their runs cannot prove it."""
+
+    def is_large(row: Row) -> bool:
+        factor = 1 / row.ratio if figures[row.figure] else row.ratio
+        large = _LARGE_IN_A_TAIL if row.figure == "p99" else _LARGE_LOSS
+        return factor >= large and abs(row.ratio - 1) > tolerance
+
+    return [row for row in rows if not row.stream and row.verdict == "undecided" and is_large(row)]
 
 
 def is_settled(rows: Sequence[Row], tolerance: float) -> bool:

@@ -49,20 +49,26 @@ def risk_of_look(pairs: int, is_last: bool) -> float:
 
 
 def ratio_of(base: Sequence[float], new: Sequence[float], risk: float, is_paired: bool) -> Ratio:
-    """Of geometric means, with Student's interval on the logarithms. All values are positive."""
+    """Of geometric means, with Student's interval on the logarithms. All values are positive.
+
+    Where one side has fewer runs, even a single one, both sides' noise is taken to be the same.
+    """
     old, fresh = [math.log(value) for value in base], [math.log(value) for value in new]
     middle = statistics.fmean(fresh) - statistics.fmean(old)
-    if min(len(old), len(fresh)) < 2:
+    if max(len(old), len(fresh)) < 2:
         return Ratio(math.exp(middle))
     from scipy import stats  # slow to load, and most commands compare nothing
 
     samples = [[b - a for a, b in zip(old, fresh, strict=True)]] if is_paired else [old, fresh]
-    parts = [max(statistics.stdev(one), _LEAST_NOISE) ** 2 / len(one) for one in samples]
-    # Welch's degrees of freedom overstate what few runs against many can tell.
-    freedom: float = min(map(len, samples)) - 1
+    noises = [max(statistics.stdev(one), _LEAST_NOISE) ** 2 if one[1:] else 0 for one in samples]
     if len(old) == len(fresh):
-        freedom *= sum(parts) ** 2 / sum(part**2 for part in parts)
-    reach = min(float(stats.t.isf(risk / 2, freedom)) * math.sqrt(sum(parts)), _WIDEST)
+        variance = sum(noises) / len(old)
+        freedom = (len(old) - 1) * sum(noises) ** 2 / sum(noise**2 for noise in noises)
+    else:
+        freedom = len(old) + len(fresh) - 2
+        pooled = (noises[0] * (len(old) - 1) + noises[1] * (len(fresh) - 1)) / freedom
+        variance = pooled * (1 / len(old) + 1 / len(fresh))
+    reach = min(float(stats.t.isf(risk / 2, freedom)) * math.sqrt(variance), _WIDEST)
     return Ratio(math.exp(middle), math.exp(middle - reach), math.exp(middle + reach))
 
 

@@ -1,26 +1,15 @@
-"""The engine's figures, and how several sets of them become one.
+"""The engine's figures, and how several sets of them become one."""
 
-Percentiles always come from merged histograms, never from other percentiles.
-"""
-
-import math
 import statistics
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
-from typing import Self
+from typing import Any
 
 from msgspec import Struct, structs
 
-Latencies = dict[str, float | None]
+from streammix.analysis import latency
+from streammix.analysis.latency import Histogram, Latency, Statistics
+
 _STEPS_AT_ONCE = 256
-
-
-class Histogram(Struct, frozen=True):
-    """A bin is (low, high exclusive, count). All histograms share their bins' edges."""
-
-    unit: str
-    bins: list[tuple[int, int, int]]
 
 
 class Figures(Struct, frozen=True, kw_only=True):
@@ -29,24 +18,48 @@ class Figures(Struct, frozen=True, kw_only=True):
     errors: int = 0
     iops: float
     bytes_per_s: float
-    lat_us: Latencies | None = None
+    lat_us: Statistics | None = None
     histogram: Histogram | None = None
-    due_lat_us: Latencies | None = None
+    due_lat_us: Statistics | None = None
     due_histogram: Histogram | None = None
 
-    def as_felt(self) -> Self:
-        """With the latencies that an application would see: if paced, from when I/Os were due."""
+    @property
+    def latency(self) -> Latency:
+        """What an application would see: if paced, it counts from when each I/O was due."""
         if self.due_lat_us is None:
-            return self
-        return structs.replace(self, lat_us=self.due_lat_us, histogram=self.due_histogram)
+            return self.once_sent
+        return Latency(self.due_lat_us, self.due_histogram, self.ios)
 
-    def felt(self, name: str = "mean") -> float | None:
-        """The mean, the max or any percentile of those."""
-        seen = self.as_felt()
-        return statistic(seen.lat_us, seen.histogram, name)
+    @property
+    def once_sent(self) -> Latency:
+        return Latency(self.lat_us, self.histogram, self.ios)
 
-    def latency(self, name: str = "mean") -> float | None:
-        return (self.lat_us or {}).get(name)
+
+class Offered(Struct, frozen=True, kw_only=True):
+    """The load that was asked for, that which fell due, and how the initiator kept its pace."""
+
+    asked_iops: float | None = None
+    period_s: float | None = None
+    offered_iops: float | None = None
+    unsent: int | None = None
+    send_lag_us: Statistics | None = None
+    send_lag_histogram: Histogram | None = None
+    initiator_limited: bool | None = None
+    initiator_limits: list[str] | None = None
+
+    def is_initiators(self, figure: str) -> bool:
+        """Whether "iops" or a statistic of the latency is mostly the initiator's doing.
+
+        The engine decides. Where it names no figures, its word holds for every latency.
+        """
+        if self.initiator_limits is None:
+            return bool(self.initiator_limited) and figure != "iops"
+        is_named = figure in ("iops", "mean", "max", "p50", "p99", "p99.9", "p99.99", "p99.999")
+        return (figure if is_named else "p99") in self.initiator_limits
+
+    @property
+    def send_lag(self) -> Latency:
+        return Latency(self.send_lag_us, self.send_lag_histogram, 1)
 
 
 class Stream(Figures, frozen=True, kw_only=True):
@@ -58,82 +71,45 @@ class Stream(Figures, frozen=True, kw_only=True):
     share: float | None = None
 
 
-class Step(Struct, frozen=True, kw_only=True):
+class Step(Offered, frozen=True, kw_only=True):
     start_s: float
     seconds: float
     asked_qd: float
     qd: float
-    asked_iops: float | None = None
     iops: float
     behind: bool = False
-    offered_iops: float | None = None
-    unsent: int | None = None
-    initiator_limited: bool | None = None
     total: Figures
     streams: list[Stream] = []
 
 
-def merge_histograms(histograms: Sequence[Histogram]) -> Histogram:
-    counts: Counter[tuple[int, int]] = Counter()
-    for histogram in histograms:
-        for low, high, count in histogram.bins:
-            counts[low, high] += count
-    return Histogram("ns", [(low, high, count) for (low, high), count in sorted(counts.items())])
+def combine_offered(parts: Sequence[Offered], weights: Sequence[float]) -> dict[str, Any]:
+    """The fields of Offered. Counts add up, and rates add up by weight."""
 
+    def rate(values: Sequence[float | None]) -> float | None:
+        known = [v * weight for v, weight in zip(values, weights, strict=True) if v is not None]
+        return sum(known) if known else None
 
-def percentile_us(histogram: Histogram, percent: str) -> float | None:
-    """The middle of the bin that holds that sample; None if no whole sample lies above it."""
-    samples = sum(count for _, _, count in histogram.bins)
-    rank = Fraction(percent) / 100 * samples
-    if samples - rank < 1:
-        return None
-    remaining = math.ceil(rank)
-    for low, high, count in histogram.bins:
-        remaining -= count
-        if remaining <= 0:
-            return (low + high) / 2000
-    return None
-
-
-def statistic(known: Latencies | None, histogram: Histogram | None, name: str) -> float | None:
-    """A percentile that the engine was not asked for comes from the histogram."""
-    if not known or name in known or not histogram:
-        return (known or {}).get(name)
-    value = percentile_us(histogram, name[1:])
-    return value and min(max(value, known.get("min") or 0), known.get("max") or value)
-
-
-def _known(parts: Sequence[Latencies | None], name: str) -> list[float]:
-    return [value for part in parts if part and (value := part.get(name)) is not None]
-
-
-def merge_latencies(
-    parts: Sequence[tuple[Latencies | None, Histogram | None, int]],
-) -> tuple[Latencies | None, Histogram | None]:
-    """Each part has its number of samples, which counts only if it has no histogram."""
-    sampled = [
-        (known, histogram, sum(count for _, _, count in histogram.bins) if histogram else ios)
-        for known, histogram, ios in parts
-        if known and known.get("mean") is not None and (ios or (histogram and histogram.bins))
-    ]
-    if not sampled:
-        return None, None
-    each, histograms, counts = zip(*sampled, strict=True)
-    histogram = merge_histograms(histograms) if all(histograms) else None
-    merged: Latencies = {
-        "mean": statistics.fmean(_known(each, "mean"), counts),
-        "min": min(_known(each, "min"), default=0.0),
-        "max": max(_known(each, "max")),
+    unsent = [part.unsent for part in parts if part.unsent is not None]
+    limited = [part.initiator_limited for part in parts if part.initiator_limited is not None]
+    named = [part.initiator_limits for part in parts if part.initiator_limits is not None]
+    lag = latency.merged([part.send_lag for part in parts])
+    return {
+        "asked_iops": rate([part.asked_iops for part in parts]),
+        "period_s": max((part.period_s for part in parts if part.period_s), default=None),
+        "offered_iops": rate([part.offered_iops for part in parts]),
+        "unsent": sum(unsent) if unsent else None,
+        "send_lag_us": lag.known,
+        "send_lag_histogram": lag.histogram,
+        "initiator_limited": max(limited, default=None),
+        "initiator_limits": sorted(set().union(*named)) if named else None,
     }
-    names = [name for name in each[0] if name.startswith("p")]
-    return merged | {name: statistic(merged, histogram, name) for name in names}, histogram
 
 
 def combine(parts: Sequence[Figures], weights: Sequence[float]) -> Figures:
     """Counts add up. Rates add up by weight: 1 each for parts that ran at the same time."""
-    lat_us, histogram = merge_latencies([(part.lat_us, part.histogram, part.ios) for part in parts])
-    felt = [part.as_felt() for part in parts] if any(part.due_lat_us for part in parts) else []
-    due_lat_us, due_histogram = merge_latencies([(f.lat_us, f.histogram, f.ios) for f in felt])
+    sent = latency.merged([part.once_sent for part in parts])
+    is_paced = any(part.due_lat_us for part in parts)
+    due = latency.merged([part.latency for part in parts if is_paced])
     weighted = list(zip(parts, weights, strict=True))
     return Figures(
         ios=sum(part.ios for part in parts),
@@ -141,11 +117,16 @@ def combine(parts: Sequence[Figures], weights: Sequence[float]) -> Figures:
         errors=sum(part.errors for part in parts),
         iops=sum(part.iops * weight for part, weight in weighted),
         bytes_per_s=sum(part.bytes_per_s * weight for part, weight in weighted),
-        lat_us=lat_us,
-        histogram=histogram,
-        due_lat_us=due_lat_us,
-        due_histogram=due_histogram,
+        lat_us=sent.known,
+        histogram=sent.histogram,
+        due_lat_us=due.known,
+        due_histogram=due.histogram,
     )
+
+
+def added(parts: Sequence[Figures]) -> Figures:
+    """Parts that ran at the same time."""
+    return combine(parts, [1.0] * len(parts))
 
 
 def combine_streams(parts: Sequence[Sequence[Stream]], weights: Sequence[float]) -> list[Stream]:
@@ -192,7 +173,7 @@ def average(runs: Sequence[Figures]) -> Figures:
 
 
 def average_streams(runs: Sequence[Sequence[Stream]]) -> list[Stream]:
-    found = combine_streams(runs, [1 / len(runs)] * len(runs))
+    found = combine_streams(runs, [1 / len(runs) for _ in runs])
     for one in found:
         same = [s for run in runs for s in run if (s.name, s.size) == (one.name, one.size)]
         _average_means(one, same)
@@ -200,11 +181,12 @@ def average_streams(runs: Sequence[Sequence[Stream]]) -> list[Stream]:
 
 
 def _average_means(combined: Figures, runs: Sequence[Figures]) -> None:
-    if combined.lat_us:
-        combined.lat_us["mean"] = statistics.fmean(_known([run.lat_us for run in runs], "mean"))
-    if combined.due_lat_us:
-        means = _known([run.as_felt().lat_us for run in runs], "mean")
-        combined.due_lat_us["mean"] = statistics.fmean(means)
+    for known, each in (
+        (combined.lat_us, [run.once_sent["mean"] for run in runs]),
+        (combined.due_lat_us, [run.latency["mean"] for run in runs]),
+    ):
+        if known:
+            known["mean"] = statistics.fmean(mean for mean in each if mean is not None)
 
 
 def combine_steps(parts: Sequence[Sequence[Step]], weights: Sequence[float]) -> Iterator[Step]:
@@ -220,11 +202,8 @@ def _combine_step(same: Sequence[Step], weights: Sequence[float]) -> Step:
         same[0],
         asked_qd=add("asked_qd"),
         qd=add("qd"),
-        asked_iops=None if same[0].asked_iops is None else add("asked_iops"),
         iops=add("iops"),
-        offered_iops=None if same[0].offered_iops is None else add("offered_iops"),
-        unsent=None if same[0].unsent is None else sum(step.unsent or 0 for step in same),
-        initiator_limited=any(step.initiator_limited for step in same) or same[0].initiator_limited,
+        **combine_offered(same, weights),
         behind=any(step.behind for step in same),
         total=combine([step.total for step in same], weights),
         streams=combine_streams([step.streams for step in same], weights),

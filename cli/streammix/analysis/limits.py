@@ -1,5 +1,6 @@
 """Limits as users write them: `p99=2ms`, `mean=300us@4k:randread`, `iops=40k`."""
 
+import functools
 import math
 import re
 from dataclasses import dataclass
@@ -8,6 +9,10 @@ from fractions import Fraction
 from streammix import units
 
 _FORM = re.compile(r"\s*(iops|mean|max|p\d{1,2}(?:\.\d{1,9})?)\s*=([^@]*)(?:@(.+))?", re.I | re.S)
+# The I/Os that a run would have above a percentile, if it just held.
+_LEAST_TAIL = 3
+_AMPLE_TAIL = 10
+_RISK = 0.05
 
 
 @dataclass(frozen=True)
@@ -29,11 +34,25 @@ class Limit:
         return f"{figure} of {self.name}" if self.name else figure
 
     @property
-    def least_ios(self) -> int:
-        """A percentile takes enough I/Os for one to lie above it."""
-        if not self.statistic.startswith("p"):
-            return 1
-        return math.ceil(100 / (100 - Fraction(self.statistic[1:])))
+    def tail(self) -> Fraction | None:
+        """The share of the I/Os that may take longer than the bound, for a percentile."""
+        return 1 - Fraction(self.statistic[1:]) / 100 if self.statistic.startswith("p") else None
+
+    @property
+    def ample_ios(self) -> int:
+        """With so many I/Os, the limit can be judged whatever their latencies."""
+        return math.ceil(_AMPLE_TAIL / self.tail) if self.tail else 1
+
+    def is_shown_by(self, ios: int, over: int) -> bool:
+        """Whether `over` slow I/Os of `ios` are evidence that the limit holds.
+
+        They are if a target with twice the allowed tail would rarely have done as well.
+        """
+        if not self.tail or ios >= self.ample_ios:
+            return ios > 0
+        twice = float(2 * self.tail * ios)
+        chance = math.exp(-twice) * sum(twice**n / math.factorial(n) for n in range(over + 1))
+        return self.tail * ios >= _LEAST_TAIL and chance <= _RISK
 
     def show(self, value: float) -> str:
         return units.latency(value) if self.is_latency else units.iops(value)
@@ -56,6 +75,7 @@ def parse_rate(text: str) -> float:
     return rate
 
 
+@functools.cache
 def parse(text: str) -> Limit:
     found = _FORM.fullmatch(text)
     if not found or re.fullmatch(r"[pP][0.]+", found[1]):

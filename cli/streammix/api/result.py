@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 from streammix.analysis.comparison import Row
 from streammix.analysis.difference import Ratio, Verdict
-from streammix.api.flags import Text
+from streammix.doubts import Doubt
 from streammix.errors import RunFailed
 from streammix.plans.schema import Profile
-from streammix.report import answers, digest, files, sheets, tunings
-from streammix.report.views import Named, views_of
-from streammix.results import folder, verdicts
-from streammix.results.schema import Capacity, Check, Results
-from streammix.runner.session import Session
+from streammix.questions.compare.answer import MARKDOWN
+from streammix.questions.every import answer_of
+from streammix.questions.flags import Text
+from streammix.questions.question import Answer
+from streammix.report import sheets
+from streammix.results import folder
+from streammix.results.schema import Capacity, Results
+from streammix.results.views import views_of
 
 if TYPE_CHECKING:
     import polars
-
-LIMIT_MISSED = 3
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,10 @@ class Result:
     path: Path
     results: Results = field(repr=False)
 
-    @staticmethod
-    def of(session: Session) -> "Result":
-        """Raises Unfinished unless all of the session's work was done."""
-        result = Result(session.folder.path, session.results)
-        if result.results.state != "complete":
-            raise Unfinished(result)
-        return result
+    @cached_property
+    def found(self) -> Answer:
+        """All that follows is drawn from this."""
+        return answer_of([self.results])
 
     @property
     def report(self) -> Path:
@@ -64,12 +62,14 @@ class Result:
     def _frame(self, name: str) -> "polars.DataFrame":
         import polars
 
-        return polars.DataFrame(sheets.rows(views_of(self.named))[name], infer_schema_length=None)
+        return polars.DataFrame(
+            sheets.rows(views_of(self.found.named))[name], infer_schema_length=None
+        )
 
     @property
     def answer(self) -> str:
         """The sentences that end the command's output."""
-        return "\n".join(answers.answers(self.named, views_of(self.named)))
+        return self.found.text
 
     @property
     def targets(self) -> list[Capacity]:
@@ -89,90 +89,48 @@ class Result:
     @property
     def markdown(self) -> str:
         """A comparison, for a pull request."""
-        return files.markdown(self.named)
+        return self.found.files.get(MARKDOWN, "")
 
     @property
     def gain(self) -> Ratio | None:
         """What a search's profile gains: `ratio`, `low` and `high`. All are 1 if it found none."""
-        tuning = self.results.tuning
-        return tunings.gain(tuning.finding) if tuning and tuning.finding else None
+        data = self.found.data
+        return Ratio(data["gain"], data["low"], data["high"]) if data.get("gain") else None
 
     @property
     def profile(self) -> Profile:
         """The changes that a search recommends, for nvmf_tune_apply."""
-        return tunings.winner(self.results.tuning).changes if self.results.tuning else {}
+        return self.found.data.get("profile") or {}
 
     @property
     def warnings(self) -> list[str]:
-        return answers.warnings(self.named, views_of(self.named))
+        return list(self.found.warnings)
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        """What the answer's first sentence owns up to."""
+        return list(self.found.doubts)
 
     @property
     def passed(self) -> bool | None:
         """Whether every limit held. None if none failed, but some could not be judged."""
-        outcome = self.verdict != "worse" and verdicts.outcome(self._checks)
-        if self.results.tuning and (found := self.results.tuning.finding):
-            outcome = found.is_adopted or found.before.holds
-        return outcome and (all(one.state == "complete" for _, one in self.named) or None)
+        return self.found.passed
 
     @property
     def status(self) -> int:
-        """The command's exit status. A run that its initiator spoilt has failed, not the target."""
-        is_spoilt = self.passed is None and any(c.doubt == "initiator" for c in self._checks)
-        if self.results.state != "complete" or is_spoilt:
-            return RunFailed.status
-        if self.passed is None and any(one.state != "complete" for _, one in self.named):
-            return RunFailed.status
-        return 0 if self.passed else LIMIT_MISSED
-
-    @property
-    def _checks(self) -> list[Check]:
-        """A curve passes if each target has an answer, and that reaches the limits on IOPS."""
-        if self.results.curve:
-            views = [view for view in views_of(self.named) if view.capacity]
-            return [
-                *(one for c in self.results.curve.targets if not c.load for one in c.faults),
-                *(
-                    Check(limit=f.text, measured=None, bound=f.bound, held=False)
-                    for v in views
-                    for f in v.unreached
-                ),
-            ]
-        cells = self.results.cells
-        if self.results.comparison:  # the base is what it is
-            cells = [cell for cell in cells if cell.target == self.results.targets[-1].name]
-        return [one for cell in cells for point in cell.points for one in point.checks]
+        """The command's exit status."""
+        return self.found.status
 
     def as_json(self) -> dict[str, Any]:
         """What --json prints."""
-        return {
-            "state": self.results.state,
-            "passed": self.passed,
-            "answer": self.answer,
-            "out": str(self.path),
-            "errors": list(answers.errors(self.named, views_of(self.named))),
-            "warnings": self.warnings,
-            "points": [point for cell in self.results.cells for point in digest.points(cell)],
-            **({"targets": digest.capacities(views_of(self.named))} if self.results.curve else {}),
-            **(digest.comparison(self.results.comparison) if self.results.comparison else {}),
-            **(digest.tuning(self.results.tuning) if self.results.tuning else {}),
-        }
-
-    @cached_property
-    def named(self) -> list[Named]:
-        """This result; for a comparison of two folders, those as well."""
-        found = [(folder.Folder(self.path).name, self.results)]
-        if (compared := self.results.comparison) and compared.sources:
-            both = (load(source).results for source in compared.sources)
-            return [("", self.results), *zip((compared.base, compared.new), both, strict=True)]
-        return found
+        return self.found.as_json() | {"out": str(self.path)}
 
 
 class Unfinished(RunFailed):
     """A run failed, or the work was interrupted. `result` has what was measured."""
 
     def __init__(self, result: Result) -> None:
-        causes = answers.errors(result.named, views_of(result.named))
-        super().__init__("; ".join(causes) or "no result")
+        super().__init__("; ".join(result.found.errors) or "no result")
         self.result = result
 
 

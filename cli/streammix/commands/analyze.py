@@ -8,7 +8,7 @@ import msgspec
 from streammix import units
 from streammix.analysis import demand, steady
 from streammix.errors import BadInput
-from streammix.report.tables import Table
+from streammix.report.content import Table
 from streammix.report.terminal import table_text
 from streammix.results import measurements
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from streammix import units
 from streammix.api.discover import discover
-from streammix.report.tables import Table
+from streammix.report.content import Table
 from streammix.report.terminal import table_text
 from streammix.runner.survey import Finding
 from streammix.text import printable

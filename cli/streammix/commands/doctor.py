@@ -7,7 +7,7 @@ import json
 from streammix import checks
 from streammix.errors import RunFailed
 from streammix.host import Host
-from streammix.report.tables import Table
+from streammix.report.content import Table
 from streammix.report.terminal import table_text
 
 _TOPICS = {

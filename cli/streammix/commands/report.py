@@ -4,13 +4,14 @@ import argparse
 import os
 from pathlib import Path
 
-from streammix.api.result import Result
 from streammix.commands import flags
 from streammix.errors import BadInput, cannot
 from streammix.plans import tests
+from streammix.questions.every import answer_of
+from streammix.questions.flags import SPAN
 from streammix.report import files, terminal
-from streammix.report.views import Named
-from streammix.results import folder, rankings
+from streammix.results import folder
+from streammix.results.schema import Point
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,30 +22,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR|FILE.html",
         help="default: the result's own folder, or a new one for a comparison",
     )
-    flags.add_span(parser.add_argument)
+    flags.add(parser, [SPAN])
 
 
 def run(args: argparse.Namespace) -> int:
     places = list({path.resolve(): path for path in args.results}.values())
     homes = [path if path.is_dir() else path.parent for path in places]
-    names = [home.resolve().name for home in homes]
-    if len(set(names)) < len(names):
-        names = [str(path) for path in places]
-    named = [(name, folder.read_results(path)) for name, path in zip(names, places, strict=True)]
-    for _, results in named:  # an earlier release judged them otherwise
-        results.rankings = rankings.of(results)
-    if len(named) == 1:
-        named = Result(homes[0], named[0][1]).named
+    answer = answer_of([folder.read_results(path) for path in places])
     spans = args.span or []
-    _check_spans(spans, named)
+    _check_spans(spans, [point for _, results in answer.named for point in results.points])
     report = _report_path(args.out, homes)
-    files.write(named, report, spans)
-    print(f"{terminal.summary(named, spans)}\n\nreport: {report}")
+    if report.resolve() != (homes[0] / folder.REPORT).resolve():
+        files.check_free(answer, report)
+    files.write(answer, report, spans)
+    print(f"{terminal.summary(answer, spans)}\n\nreport: {report}")
     return 0
 
 
-def _check_spans(spans: list[str], named: list[Named]) -> None:
-    points = [point for _, results in named for cell in results.cells for point in cell.points]
+def _check_spans(spans: list[str], points: list[Point]) -> None:
     steps = max((len(point.steps) for point in points), default=0)
     for span in spans:
         try:

@@ -51,7 +51,9 @@ def run(args: argparse.Namespace) -> int:
         try:
             target.start(cpus, profile)
         except RpcError as error:
-            raise BadInput(str(error)) if error.code == streammix_rpc.BAD_INPUT else error from None
+            if error.code in (streammix_rpc.BAD_INPUT, streammix_rpc.LACKS_MEMORY):
+                raise BadInput(str(error)) from None
+            raise
         lines = [*(f"--target {uri}" for uri in target.uris), f"--rpc {target.rpc.socket}"]
         if others := target.addresses[1:]:
             lines.append(f"It also listens on {', '.join(others)}.")

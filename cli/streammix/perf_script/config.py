@@ -111,7 +111,8 @@ def _keys_for(role: str, keys: Json) -> list[str]:
 def _part(keys: Json, name: str, kind: type[T]) -> T:
     if name not in keys:
         raise ValueError(f"it has no {name} section")
-    for key, cause in shapes.faults(keys[name], kind, (name,)):
+    if fault := next(shapes.faults(keys[name], kind, (name,)), None):
+        key, cause = fault
         raise ValueError(f"{'.'.join(map(str, key))}: {cause}")
     return msgspec.convert(keys[name], kind)
 

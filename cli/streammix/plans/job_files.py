@@ -33,6 +33,10 @@ def expanded(value: str) -> str:
     return re.sub(r"\$\{([^}]*)\}", lambda found: os.environ.get(found[1], ""), value)
 
 
+def number(value: float) -> str:
+    return f"{value:.6f}".rstrip("0").rstrip(".")
+
+
 def is_global(name: str) -> bool:
     return name.startswith("global")
 
@@ -65,8 +69,8 @@ def read(path: Path) -> list[Section]:
 
 def _lines(path: Path, outer: list[Path], seen: list[Path]) -> Iterator[tuple[str, str, bool]]:
     """An included file is looked for from the current folder, then beside the one that names it."""
-    data = files.read_small(path, "a job file", _LARGEST_BYTES)
-    for number, whole in enumerate(data.decode("utf-8-sig", errors="replace").splitlines(), 1):
+    text = files.read_text(path, "a job file", _LARGEST_BYTES)
+    for number, whole in enumerate(text.split("\n"), 1):
         place, line = f"{path}, line {number}", re.split("[;#]", whole)[0].strip()
         if "\0" in line:
             raise BadInput(f"{place}: this is not text in UTF-8")
@@ -118,7 +122,7 @@ def for_our_engine(path: Path, sections: Sequence[Section]) -> tuple[list[Sectio
     """Without the options of the engines that ours replaces; and what the user should know."""
     options = [option for _, own in sections for option in own]
     engines = {expanded(value) for key, value in options if key == "ioengine" and value}
-    for engine in engines.intersection(_NOT_FOR_STORAGE):
+    if engine := min(engines.intersection(_NOT_FOR_STORAGE), default=None):
         raise BadInput(f"{path}: ioengine={engine} does no I/O to storage; run it with fio itself")
     old = {key for engine in engines if engine.isidentifier() for key in _options_of(engine)}
     old -= _options_of(str(native.engine())) if old else set()

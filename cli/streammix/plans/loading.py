@@ -1,7 +1,6 @@
 """From a plan file and the command line to a plan that is ready to run, or a refusal."""
 
 import fnmatch
-import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,7 +16,6 @@ from streammix.errors import BadInput
 from streammix.plans import during, job_files, pacing, places, settings, source, tests
 from streammix.plans.schema import (
     EMBEDDED,
-    LATER_TEST_KEYS,
     OF_JOB_FILE,
     Plan,
     PlanFile,
@@ -37,12 +35,15 @@ _PLAN_WIDE = ("search", "embedded")
 
 @dataclass(frozen=True)
 class Choices:
-    """What the command line changes. `test` and `target` hold a plan's keys."""
+    """What the command line changes. `test` and `target` hold a plan's keys.
+
+    `side_by_side` has the keys that each target has of its own.
+    """
 
     quick: bool = False
     test: Keys = field(default_factory=dict)
     target: Keys = field(default_factory=dict)
-    side_by_side: bool = False
+    side_by_side: Sequence[Keys] = ()
     workload: str | None = None
     only: Sequence[str] = ()
     precondition: bool | None = None
@@ -61,18 +62,18 @@ class Loaded:
     def workload_of(self, test: Test) -> Workload:
         return self.workloads[test.workload or ""]
 
-    def fingerprint(self, own: object = None) -> str:
-        """Equal for two commands that would run the same jobs."""
-        files = [(w.options, w.sections) for w in self.workloads.values()]
-        plan = msgspec.to_builtins(self.plan)
-        plan["test"] = [
-            {key: value for key, value in test.items() if value or key not in LATER_TEST_KEYS}
-            for test in plan["test"]
-        ]
-        if self.plan.embedded.listeners == 1:
-            del plan["embedded"]["listeners"]
-        whole = [plan, files] if own is None else [plan, files, own]
-        return hashlib.sha256(msgspec.json.encode(whole)).hexdigest()[:16]
+    @property
+    def test(self) -> Test:
+        """The last, which follows those that prepare the target."""
+        return self.plan.test[-1]
+
+    @property
+    def inputs(self) -> list[str]:
+        return [name for workload in self.workloads.values() for name in workload.inputs]
+
+    def with_test(self, test: Test) -> "Loaded":
+        """Another plan, that has this as its last test."""
+        return replace(self, plan=structs.replace(self.plan, test=[*self.plan.test[:-1], test]))
 
 
 def suites() -> dict[str, Path]:
@@ -93,9 +94,10 @@ def read_suite(name: str) -> tuple[Source, Keys]:
 def load(origin: Source, keys: Keys, choices: Choices) -> Loaded:
     file = msgspec.convert(keys, PlanFile)
     workloads: dict[str, Workload] = {}
-    own = pacing.with_own_limits(_own_tests(origin, keys, choices, workloads), workloads)
+    own = _own_tests(origin, keys, choices, workloads)
+    own = pacing.with_own_limits(own, workloads, file.rank.limits if file.rank else ())
     all_tests = _preparation(file, choices, own, workloads) + own
-    for name in _repeated([test.name for test in all_tests]):
+    if name := _repeated([test.name for test in all_tests]):
         raise origin.refuse(("test",), f"two tests are named {name!r}; give each its own name")
     plan = Plan(
         title=file.title or (origin.path.stem if origin.path else own[0].name),
@@ -112,8 +114,8 @@ def load(origin: Source, keys: Keys, choices: Choices) -> Loaded:
     return Loaded(plan, used, origin, choices.quick)
 
 
-def _repeated(names: Sequence[str | None]) -> Iterator[str | None]:
-    return (name for name, count in Counter(names).items() if count > 1)
+def _repeated(names: Sequence[str | None]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)
 
 
 def _layers(origin: Source, keys: Keys, choices: Choices) -> Iterator[list[Layer]]:
@@ -199,12 +201,10 @@ def _preparation(
 def _targets(
     origin: Source, file: PlanFile, choices: Choices, workloads: Sequence[Workload]
 ) -> list[Target]:
-    flags = dict(choices.target)
+    flags = choices.target
     own = [place for workload in workloads for place in workload.own_targets]
     if choices.side_by_side:
-        if len(flags.get("uri", [])) < 2 or "rpc" in flags:
-            raise BadInput("--side-by-side takes two or more --target; with --rpc, write a plan")
-        listed = [Target(uri=[uri]) for uri in flags.pop("uri")]
+        listed = [Target(**keys) for keys in choices.side_by_side]
     else:
         listed = [Target()] if "uri" in flags or not file.target else file.target
     found = []
@@ -220,7 +220,7 @@ def _targets(
             _check_places(target, *where)
         _check_control(target, *where)
         found.append(structs.replace(target, name=target.name or _name_of(target)))
-    for name in _repeated([target.name for target in found]):
+    if name := _repeated([target.name for target in found]):
         raise origin.refuse(("target",), f"two targets are named {name!r}")
     return found
 
@@ -283,7 +283,7 @@ def _settings(origin: Source, file: PlanFile, choices: Choices) -> list[Setting]
         listed = [structs.replace(setting, cores_up_to=None) for setting in listed]
         listed = [setting for setting in listed if setting.profile or len(listed) > 1]
     found = settings.build(origin, listed, search, key)
-    for name in _repeated([setting.name for setting in found]):
+    if name := _repeated([setting.name for setting in found]):
         raise origin.refuse(("setting",), f"two settings are named {name!r}; give each a name")
     return found
 
@@ -310,8 +310,8 @@ def _check_whole(origin: Source, plan: Plan) -> None:
             way = "write them out in place of the star; `streammix discover` lists them"
             raise BadInput(f"{test.name} sets its load by the number of namespaces: {way}")
     for test, target in itertools.product(plan.test, plan.target):
-        for cause in during.faults_on(test, target, plan.embedded):
-            raise BadInput(f"{test.name}, on {target.name}: {cause}")
+        if fault := next(during.faults_on(test, target, plan.embedded), None):
+            raise BadInput(f"{test.name}, on {target.name}: {fault}")
     runs = sum(tests.grid_size(test) * tests.round_limits(test)[1] for test in plan.test)
     runs *= len(plan.target) * max(1, len(plan.setting))
     if runs > MOST_RUNS:

@@ -61,6 +61,15 @@ def is_path(place: str) -> bool:
     return not is_uri(place) and place != EMBEDDED and addresses(place)[0].kind == "path"
 
 
+def split_name(text: str) -> tuple[str | None, str]:
+    """NAME=PLACE. SPDK's `trtype=TCP ...`, and a file with = in its name, have no name."""
+    if (found := re.fullmatch(r"([^=:/]+)=(.+)", text, re.S)) and not os.path.exists(text):
+        place = found[2]
+        if is_uri(place) or place == EMBEDDED or place.startswith("/") or os.path.exists(place):
+            return found[1].strip(), place
+    return None, text
+
+
 def split_uris(texts: list[str]) -> tuple[str, ...]:
     """Commas separate URIs, as in nvmf_target."""
     lists = [

@@ -37,6 +37,7 @@ class Replay:
     cut: Cut
     notes: list[str]
     is_scratch: bool = False  # then the file goes when this does
+    whole_s: float | None = None  # of the trace that it was cut from
 
     @property
     def name(self) -> str:

@@ -2,9 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
+from streammix.analysis import limits
 from streammix.analysis.demand import DEFAULT_PEAK_SHARE
+from streammix.analysis.limits import Limit
 
 FORMAT = 1
 EMBEDDED = "embedded"
@@ -25,11 +27,9 @@ Latency = Literal["mean", "p50", "p99", "p99.9", "p99.99", "p99.999", "max"]
 # A single value stands for a list of one, and a duration may have a unit.
 LIST_KEYS = frozenset(
     {"threads", "qd", "qd_scale", "connections", "spans", "suites", "iops", "speed", "limit"}
-    | {"uri", "clients", "setup", "teardown"}
+    | {"uri", "clients", "setup", "teardown", "scale"}
 )
-# Where these are not set, a plan has the fingerprint that it had before they existed.
 TRACE_KEYS = ("columns", "busiest", "max_idle")
-LATER_TEST_KEYS = (*TRACE_KEYS, "iops", "speed", "limit", "during")
 DURATION_KEYS = frozenset({"runtime", "ramp", "step", "length", "at", "busiest", "max_idle"})
 
 
@@ -80,6 +80,11 @@ class Test(Table, frozen=True, kw_only=True):
     speed: Speeds | None = None
     limit: list[str] = []
     during: list[Action] = []
+    scale: list[Name] = []
+
+    @property
+    def limits(self) -> list[Limit]:
+        return [limits.parse(text) for text in self.limit]
 
 
 class Embedded(Table, frozen=True, kw_only=True):
@@ -124,6 +129,16 @@ class Rank(Table, frozen=True, kw_only=True):
     by: Literal["iops", "iops_per_core"] = "iops"
     latency: Latency = "mean"
     limit_us: Annotated[float, Meta(gt=0, le=1e12)] | None = None
+    limit: list[str] = []
+
+    def __post_init__(self) -> None:
+        """`limit_us` is a short way to write a limit on `latency`."""
+        if self.limit_us and (text := f"{self.latency}={self.limit_us:f}us") not in self.limit:
+            structs.force_setattr(self, "limit", [*self.limit, text])
+
+    @property
+    def limits(self) -> list[Limit]:
+        return [limits.parse(text) for text in self.limit]
 
 
 class Quick(Test, frozen=True, kw_only=True):

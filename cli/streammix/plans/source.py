@@ -83,10 +83,19 @@ def read(path: Path) -> tuple[Source, dict[str, Any]]:
 def checked(source: Source, keys: dict[str, Any]) -> dict[str, Any]:
     """The keys with lists and durations in one spelling, if they fit the schema."""
     plain: dict[str, Any] = _normalised(source, keys, ())
-    for key, cause in shapes.faults(plain, schema.PlanFile):
+    if fault := next(shapes.faults(plain, schema.PlanFile), None):
+        key, cause = fault
         is_single = key[0] in ("test", "target", "setting") and isinstance(plain[str(key[0])], dict)
         raise source.refuse(key, f"write [[{key[0]}]], with two brackets" if is_single else cause)
     return plain
+
+
+def _parsed(text: str, key: Key) -> str | float:
+    if key[-2:-1] == ("iops",):
+        return limits.parse_rate(text)
+    if key[-2:-1] == ("limit",):
+        return limits.parse(text).text
+    return units.parse_seconds(text) if key[-1] in schema.DURATION_KEYS else text
 
 
 def _normalised(source: Source, value: Any, key: Key) -> Any:
@@ -99,10 +108,9 @@ def _normalised(source: Source, value: Any, key: Key) -> Any:
         return value
     if name in schema.LIST_KEYS and not isinstance(value, list):
         value = [value]
-    is_rate = key[-2:-1] == ("iops",)
-    if (name in schema.DURATION_KEYS or is_rate) and isinstance(value, str):
+    if isinstance(value, str):
         try:
-            return limits.parse_rate(value) if is_rate else units.parse_seconds(value)
+            return _parsed(value, key)
         except ValueError as error:
             raise source.refuse(key, str(error)) from error
     if isinstance(value, dict):

@@ -127,11 +127,11 @@ def build(layers: Sequence[Layer], known: dict[str, Workload]) -> list[Test]:
     except BadInput as error:
         raise refusal(layers, "workload", str(error)) from error
     known[test.workload] = workload
-    for name, cause in _faults(test, workload, layers):
-        raise refusal(layers, name, cause)
+    if fault := next(_faults(test, workload, layers), None):
+        raise refusal(layers, *fault)
     test = _completed(test, workload, layers)
     seconds = seconds_of_run(test, workload)
-    for cause in during.faults(test, seconds and seconds - (test.ramp or 0)):
+    if cause := next(during.faults(test, seconds and seconds - (test.ramp or 0)), None):
         raise refusal(layers, "during", cause)
     return [test, *_streams_alone(test, workload, known)]
 
@@ -204,7 +204,7 @@ def _completed(test: Test, workload: Workload, layers: Sequence[Layer]) -> Test:
     changes: dict[str, Any] = {"name": test.name or workload.name, "length": None}
     if workload.kind != "job":
         changes["threads"] = test.threads or [DEFAULT_THREADS]
-    if test.iops or (test.speed and not test.qd_scale):
+    if test.iops or (test.speed and not test.qd_scale and workload.kind != "job"):
         changes["qd"] = test.qd or [pacing.default_qd(test, workload)]
     if workload.kind == "trace":
         changes["qd"] = test.qd or [pacing.PACED_QD]

@@ -17,6 +17,8 @@ TARGET_OPTIONS = frozenset(
     {"nvmf_target", "nvmf_target_more", "filename", "directory", "spdk_json_conf", "spdk_conf"}
 )
 FILE_OPTIONS = {"stream_mix_file": "stream_mix_data", "stream_timeline": "stream_timeline_data"}
+FLUSH = "flush"
+_FLUSHING = ("fsync", "fdatasync", "end_fsync", "fsync_on_close")
 _TARGET_VARIABLE = "${STREAMMIX_TARGET}"
 _LONGEST_NAME = 400
 _HEAD_BYTES = 4096
@@ -56,7 +58,18 @@ class Workload:
         for _, options in job_files.jobs(self.sections):
             own = _mixes_of(options, self.attachments)
             names += [s.name for mix in own for s in mix.streams] or _plain_streams(options)
+            if any(job_files.is_on(options, key) for key in _FLUSHING):
+                names.append(FLUSH)
         return names
+
+    @property
+    def inputs(self) -> list[str]:
+        """Names that change with the content of its files."""
+        if self.replay:
+            return [self.replay.name]
+        if self.sections:
+            return [*self.attachments, f"job-{_digest(repr(self.sections).encode())}"]
+        return list(self.attachments)
 
     @property
     def own_targets(self) -> list[str]:
@@ -184,7 +197,8 @@ def _plain_streams(options: Options) -> list[str]:
     """As the engine names those of a job without a mix."""
     pattern = job_files.expanded(options.get("rw") or "read").partition(":")[0]
     directions = re.findall("read|write|trim", pattern.replace("rw", "readwrite"))
-    return ["rand" * pattern.startswith("rand") + direction for direction in directions]
+    prefix = "rand" if pattern.startswith("rand") else ""
+    return [prefix + direction for direction in directions]
 
 
 def _mixes_of(options: Options, files: dict[str, Attachment]) -> list[mixes.Mix]:

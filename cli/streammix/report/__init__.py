@@ -1,1 +1,1 @@
-"""Results for people: the answer, tables, charts, the HTML page and CSV."""
+"""Draws an answer and the details of its points. It judges nothing."""

@@ -6,10 +6,11 @@ from collections import Counter
 from streammix import page, units
 from streammix.analysis import steady
 from streammix.analysis.demand import Demand, OperatingPoint
-from streammix.analysis.figures import Figures, Histogram
+from streammix.analysis.figures import Figures
+from streammix.analysis.latency import Histogram
 from streammix.report.chart import IOPS, Chart
-from streammix.report.tables import TAIL
 from streammix.results import summary
+from streammix.results.figure_table import TAIL
 from streammix.results.schema import Cell, Point
 
 _INK = "#1f2328"
@@ -26,7 +27,7 @@ def demand_intensity(cell: Cell, demand: Demand) -> Chart:
         line = [point for point in points if point.threads == threads]
         symbols = ["circle-open" if (p.threads, p.qd) in crowded else "circle" for p in line]
         chart.line(
-            units.plural(threads, "thread") + " (oversubscribed)" * ("circle" not in symbols),
+            units.plural(threads, "thread") + ("" if "circle" in symbols else " (oversubscribed)"),
             [point.iops for point in line],
             [point.lat_us for point in line],
             text=[point.label for point in line],
@@ -74,8 +75,8 @@ def _mark_key_points(chart: Chart, demand: Demand, is_log: bool) -> None:
 def histograms(named: dict[str, Figures]) -> Chart:
     chart = Chart("Latency distribution", "Latency (µs)", "Share of I/Os (% per bin)")
     for name, found in named.items():
-        if found.histogram and found.histogram.bins:
-            chart.line(name, *_coarse(found.histogram), mode="lines", line={"shape": "hvh"})
+        if (histogram := found.latency.histogram) and histogram.bins:
+            chart.line(name, *_coarse(histogram), mode="lines", line={"shape": "hvh"})
     if chart.log_if_wide("x"):
         chart.axis("x", dtick=1)
     return chart
@@ -129,7 +130,7 @@ def tails(point: Point) -> Chart:
     chart = Chart("Latency to five nines", "Percentile (%)", "Latency (µs)", wide=True)
     marks = [name[1:] for name in TAIL] + ["max"]
     for stream in point.streams[:_MOST_STREAMS]:
-        chart.line(stream.name, marks, [stream.felt(name) for name in (*TAIL, "max")])
+        chart.line(stream.name, marks, [stream.latency[name] for name in (*TAIL, "max")])
     chart.axis("x", type="category", categoryarray=marks)
     chart.log_if_wide("y")
     return chart

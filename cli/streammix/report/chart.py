@@ -9,9 +9,6 @@ from streammix import page
 Json = dict[str, Any]
 
 IOPS = "IOPS (I/Os per second)"
-IOPS_PER_CORE = "IOPS per core of the target's host"
-MEAN = "Mean latency (µs)"
-BANDWIDTH = "Bandwidth (MB/s)"
 _DASHES = ("solid", "dash", "dot")
 # Values that span more than this ratio are easier to read on a logarithmic axis.
 _LOG_RATIO = 30

@@ -1,48 +1,49 @@
-"""Writes what follows from results: the page, the CSV files and the winning profiles."""
+"""Writes an answer's page, its own files, and the CSV files of its results."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from streammix import page
-from streammix.report import answers, html, over_time, ratios, sheets, tunings
-from streammix.report.views import Named, views_of
-from streammix.results.folder import REPORT, write_json
-from streammix.results.schema import Ranking, Results
+from streammix.errors import BadInput, cannot
+from streammix.files import replacing, write_file
+from streammix.report import html, over_time, sheets
+from streammix.report.content import Content
+from streammix.results.folder import REPORT, SHEETS
+from streammix.results.views import views_of
+
+_HEAD_BYTES = 1 << 16
 
 
-def write(named: Sequence[Named], report: Path, spans: Sequence[str] = ()) -> None:
+def _beside(report: Path, name: str) -> Path:
+    return report.with_name(name if report.name == REPORT else f"{report.stem}-{name}")
+
+
+def write(answer: Content, report: Path, spans: Sequence[str] = ()) -> None:
     """The other files go beside the page, with its name in front unless it is report.html."""
-    prefix = "" if report.name == REPORT else f"{report.stem}-"
-    for name, text in sheets.texts(views_of(named), spans).items():
-        page.write_file(report.with_name(prefix + name), text)
-    if any(map(over_time.timed, views_of(named))):
-        with page.replacing(report.with_name(prefix + "intervals.csv")) as out:
-            page.write_rows(out, over_time.rows(views_of(named)))
-    if len(named) == 1:
-        results = named[0][1]
-        if results.tuning and results.tuning.finding:
-            profile = tunings.profile(results, results.tuning)
-            write_json(report.with_name(tunings.WINNER), profile, indent=2)
-        for one in results.rankings:
-            if one.winner_file:
-                write_json(report.with_name(one.winner_file), _winner(results, one), indent=2)
-    if text := markdown(named):
-        page.write_file(report.with_name(f"{prefix}comparison.md"), text)
-    page.write_file(report, html.render(named, spans))
+    views = views_of(answer.named)
+    for name, text in {**sheets.texts(views, spans), **answer.files}.items():
+        write_file(_beside(report, name), text)
+    if any(map(over_time.timed, views)):
+        with replacing(_beside(report, "intervals.csv")) as out:
+            page.write_rows(out, over_time.rows(views))
+    write_file(report, html.render(answer, spans))
 
 
-def markdown(named: Sequence[Named]) -> str:
-    """Of what `compare` found."""
-    found = named[0][1].comparison
-    if not (found and found.rows and (len(named) == 1 or found.sources)):
-        return ""
-    return ratios.markdown(found, answers.cautions(named, views_of(named)))
+def check_free(answer: Content, report: Path) -> None:
+    """Refuses to replace a file that no earlier report wrote."""
+    others = [_beside(report, name) for name in answer.files]
+    strangers = [] if _holds(report, b'id="answer"') else [report, *others]
+    tables = (_beside(report, f"{name}.csv") for name in SHEETS)
+    strangers += [path for path in tables if not _holds(path, b"result,target,")]
+    if found := next((path for path in strangers if path.exists()), None):
+        raise BadInput(f"{found} exists, and is not from a report; choose another --out")
 
 
-def _winner(results: Results, one: Ranking) -> dict[str, object]:
-    place = one.target, one.entries[0].setting, one.test
-    cell = next(c for c in results.cells if (c.target, c.setting, c.test) == place)
-    description = f"Best for {one.test} on {one.target}: {cell.setting}"
-    if cell.cores_by == "started":
-        description += f". The target must be started on {cell.target_cores} cores"
-    return {"format": 1, **cell.changes, "description": description}
+def _holds(path: Path, mark: bytes) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return mark in file.read(_HEAD_BYTES)
+    except OSError as error:
+        raise cannot(f"read {path}", error) from error

@@ -7,11 +7,11 @@ from pathlib import Path
 from streammix.analysis.figures import Figures
 from streammix.report import time_charts
 from streammix.report.chart import Chart
-from streammix.report.views import View
 from streammix.results import intervals
 from streammix.results.folder import Folder
 from streammix.results.intervals import Series
 from streammix.results.schema import Point, Run
+from streammix.results.views import View, among
 
 # The charts of a long run take 0.4 MB, and a page stays under 10 MB.
 MOST_RUNS_DRAWN = 8
@@ -51,8 +51,8 @@ class Timed:
         found = list(self.series())
         for run, series in found[:MOST_RUNS_DRAWN]:
             group = f", {series.group}" if len(found) > 1 and not run.load.group else ""
-            number = f", run {run.number}" * (self.view.cell.runs[1:] != [])
-            state = f" ({run.status})" * (run.status != "ok")
+            number = among(self.view.cell.runs, f", run {run.number}")
+            state = "" if run.status == "ok" else f" ({run.status})"
             title = f"Over time at {run.load.label}{group}{number}{state}"
             text = run.message and f"This run does not count: {run.message}."
             yield title, text, time_charts.of_run(series, self._point(run))

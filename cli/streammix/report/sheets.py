@@ -8,9 +8,10 @@ from streammix import page
 from streammix.analysis.figures import Figures
 from streammix.plans.tests import Load
 from streammix.report import tables
-from streammix.report.views import View
-from streammix.results import readings, verdicts
+from streammix.results import judge
+from streammix.results.figure_table import FIGURES
 from streammix.results.schema import Point
+from streammix.results.views import View
 
 Row = dict[str, object]
 
@@ -22,9 +23,9 @@ COLUMNS = {
         max_us due_lat_us due_p50_us due_p99_us due_p99.9_us due_p99.99_us due_p99.999_us due_max_us
         runs iops_min iops_max iops_stdev key_point steady target_cores cores_by cores_occupied
         cores_busy host_cpu iops_per_core cpu_per_io_us oversubscribed offered_iops served unsent
-        initiator_limited within_limits {_ORIGIN} message""".split(),
+        initiator_limited within_limits {_ORIGIN} message role label""".split(),
     "runs.csv": f"""{_PLACE} round iops lat_us p99_us due_lat_us due_p99_us cpu_per_io_us cpu_taken
-        bytes_written {_ORIGIN}""".split(),
+        bytes_written {_ORIGIN} role label""".split(),
 }
 
 
@@ -52,7 +53,8 @@ def _fixed(name: str, found: Sequence[Row]) -> list[Row]:
 
 def _origin(view: View, started: str | None) -> Row:
     record = next(one for one in view.results.targets if one.name == view.cell.target)
-    return {"started": started or view.results.started, "target_version": record.version}
+    when: Row = {"started": started or view.results.started, "target_version": record.version}
+    return when | {"role": view.cell.role, "label": view.results.label}
 
 
 def _text(sheet: str, rows: Sequence[Row]) -> str:
@@ -74,12 +76,9 @@ def _place(view: View, load: Load, status: str) -> Row:
     return where | labels | what | asked
 
 
-def _figures(found: Figures) -> Row:
-    row: Row = {"iops": found.iops, "mb_per_s": found.bytes_per_s / 1e6, "lat_us": found.latency()}
-    names = (*tables.TAIL, "max")
-    row |= {f"{name}_us": found.latency(name) for name in names}
-    due = found.due_lat_us or {}
-    return row | {"due_lat_us": due.get("mean")} | {f"due_{n}_us": due.get(n) for n in names}
+def _figures(source: Point | Figures) -> Row:
+    own = (f for f in FIGURES.values() if f.of_ios or isinstance(source, Point))
+    return {figure.column: figure.of(source) for figure in own if figure.column}
 
 
 def _points(view: View) -> Iterator[Row]:
@@ -87,12 +86,12 @@ def _points(view: View) -> Iterator[Row]:
     named = cell.demand.named().items() if cell.demand else ()
     started = {run.number: run.started for run in cell.runs}
     for point in cell.points:
-        load, spread, cores = point.load, point.spread["iops"], point.cores
+        load, spread = point.load, point.spread["iops"]
         names = [name for name, p in named if (p.threads, p.qd) == (load.threads, load.qd)]
         yield {
             **_place(view, load, point.status),
             "oio": point.oio,
-            **_figures(point.total),
+            **_figures(point),
             "runs": spread.count,
             "iops_min": spread.min,
             "iops_max": spread.max,
@@ -101,25 +100,19 @@ def _points(view: View) -> Iterator[Row]:
             "steady": cell.steady and cell.steady.steady,
             "target_cores": cell.target_cores,
             "cores_by": cell.cores_by,
-            "cores_occupied": cores and cores.occupied,
-            "cores_busy": cores and cores.busy,
-            "host_cpu": cores and cores.host,
-            "iops_per_core": point.iops_per_core,
-            "cpu_per_io_us": point.cpu_per_io_us,
             **_origin(view, started.get(point.runs[0])),
             "oversubscribed": point.oversubscribed,
-            "offered_iops": point.offered_iops,
             "served": point.served,
             "unsent": point.unsent,
             "initiator_limited": point.initiator_limited,
-            "within_limits": verdicts.outcome(point.checks) if point.checks else None,
+            "within_limits": judge.outcome(point.checks) if point.checks else None,
         }
     if cell.status != "done" and (cell.message or not cell.points):
         yield _place(view, Load(), cell.status) | _origin(view, None) | {"message": cell.message}
 
 
 def _streams(view: View, point: Point) -> Iterator[Row]:
-    for s in point.streams:
+    for s in point.parts:
         own = {"stream": s.name, "size": s.size, "asked_share": s.asked_share, "share": s.share}
         yield {**_place(view, point.load, point.status), **own, **_figures(s)}
 
@@ -162,7 +155,7 @@ def _spans(view: View, point: Point, more: Sequence[str]) -> Iterator[Row]:
 
 def _runs(view: View) -> Iterator[Row]:
     """The good ones, in the columns that `streammix analyze` reads."""
-    for run in (readings.whole(view.results, r) for r in view.cell.runs if r.status == "ok"):
+    for run in (run for run in view.cell.runs if run.status == "ok"):
         total = run.readings[0]
         yield {
             **_place(view, run.load, run.status),

@@ -69,7 +69,7 @@ class _Panel(Chart):
             height = 0.1 + 0.14 * list(_MARK_COLOURS).index(mark.kind)
             text = f"{mark.kind}, {units.pause(mark.seconds)}"
             labels.append(place | {"y": height, "text": text, "font": {"color": colour}})
-        self.layout["annotations"] = labels[: _MOST_LABELS * with_labels]
+        self.layout["annotations"] = labels[:_MOST_LABELS] if with_labels else []
 
 
 def of_run(series: Series, point: Point | None) -> list[Chart]:
@@ -78,13 +78,13 @@ def of_run(series: Series, point: Point | None) -> list[Chart]:
     heat = Heat(len(series), series.interval_s)
     end_s, is_paced = 0.0, False
     for one in series:
-        felt, end_s = one.total.as_felt(), one.start_s + one.seconds
+        felt, end_s = one.total.latency, one.start_s + one.seconds
         is_paced |= one.offered_iops is not None
         if one.seconds >= _LEAST_SHARE_OF_INTERVAL * series.interval_s:
             lines["served"].add(one.start_s, one.total.iops)
             lines["offered"].add(one.start_s, one.offered_iops)
         for name in ("p50", "p99", "max"):
-            lines[name].add(one.start_s, felt.latency(name))
+            lines[name].add(one.start_s, felt[name])
         lines["errors"].add(one.start_s, one.total.errors or None)
         heat.add(one.start_s, felt.histogram)
 
@@ -191,7 +191,7 @@ def _step_lines(point: Point) -> tuple[dict[str, Line], dict[str, Line]]:
     for step in point.steps:
         for key in ("iops", "asked_iops", "qd", "asked_qd"):
             lines[key].add(step.start_s, getattr(step, key))
-        lines["mean"].add(step.start_s, step.total.felt())
+        lines["mean"].add(step.start_s, step.total.latency["mean"])
         rates: dict[str, float] = defaultdict(float)
         for stream in step.streams:
             rates[stream.name] += stream.iops

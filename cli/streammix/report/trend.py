@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from streammix.analysis.figures import Histogram
+from streammix.analysis.latency import Histogram
 
 MOST_POINTS = 1000
 MOST_HEAT_COLUMNS = 400

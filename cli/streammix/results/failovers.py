@@ -45,18 +45,11 @@ def longest_stall_s(failovers: Sequence[Failover]) -> float | None:
 def in_words(failovers: Sequence[Failover], runs: int) -> str:
     worst = max(failovers, key=lambda one: one.stall_s)
     events = count(failovers)
-    words = (
-        units.plural(events, "failover")
-        + f" in {runs} runs" * (runs > 1)
-        + f"; the {'longest ' * (events > 1)}stall was {_time(worst.stall_s)}"
-    )
+    words = units.plural(events, "failover") + (f" in {runs} runs" if runs > 1 else "")
+    words += f"; the {'longest ' if events > 1 else ''}stall was {units.pause(worst.stall_s)}"
     if worst.fence_s > worst.stall_s / 2:
         words += " (the initiator held writes back meanwhile: see nvmf_fence)"
     wait_s = max(one.wait_s for one in failovers)
     if wait_s > 2 * worst.stall_s + _TOGETHER_S:
-        words += f", but an I/O waited {_time(wait_s)}"
+        words += f", but an I/O waited {units.pause(wait_s)}"
     return words
-
-
-def _time(seconds: float) -> str:
-    return units.pause(seconds)

@@ -7,18 +7,18 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from streammix import page
 from streammix.errors import BadInput, cannot
-from streammix.results import series
+from streammix.results import migration, series
 from streammix.results.schema import FORMAT, Point, Results
 
 RESULTS = "results.json"
 REPORT = "report.html"
-POINTS_CSV = "points.csv"
+# What a command may write beside them. It replaces none of these that it did not write.
+_OUTPUTS = ("jobs", "runs", REPORT, "comparison.md", "winner*.json", "candidate.json")
+SHEETS = ("points", "runs", "streams", "namespaces", "hosts", "steps", "spans", "intervals")
 DEFAULT_PARENT = Path("streammix-results")
 # The engine's options that name a file, and how its name ends.
 ENGINE_FILES = {
@@ -51,6 +51,8 @@ def read_results(place: Path) -> Results:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BadInput(f"{path} is not a streammix result: {error}") from error
     results.folder = str(path.parent)
+    if results.question is None:
+        migration.migrate(results, Folder(path.parent).points)
     return results
 
 
@@ -59,11 +61,6 @@ def new_folder(name: str) -> Path:
     stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     paths = (DEFAULT_PARENT / (f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
     return next(path for path in paths if not os.path.exists(path))
-
-
-def write_json(path: Path, content: Any, indent: int = -1) -> None:
-    text = msgspec.json.format(msgspec.json.encode(content), indent=indent).decode()
-    page.write_file(path, text + "\n")
 
 
 class Folder:
@@ -76,9 +73,9 @@ class Folder:
         """The result that is here. Files that a new one would replace are refused."""
         if os.path.exists(self.path / RESULTS):
             return read_results(self.path)
-        for name in (REPORT, POINTS_CSV, "jobs", "runs"):
-            if os.path.exists(self.path / name):
-                raise BadInput(f"{self.path / name} exists; choose another --out")
+        names = [*_OUTPUTS, *(f"{sheet}.csv" for sheet in SHEETS)]
+        if found := next((path for name in names for path in self.path.glob(name)), None):
+            raise BadInput(f"{found} exists; choose another --out")
         return None
 
     @property

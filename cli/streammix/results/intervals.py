@@ -16,21 +16,23 @@ import msgspec
 from msgspec import Struct, structs
 
 from streammix.analysis import figures
-from streammix.analysis.figures import Figures, Latencies, Stream
-from streammix.results.schema import Stall
+from streammix.analysis.figures import Figures, Offered, Stream
+from streammix.analysis.latency import Statistics
+from streammix.results.schema import Drift, Stall
 
 # A gap between completions is a stall if it is this long, and so many times the usual latency.
 SHORTEST_STALL_S = 0.1
 STALL_FACTOR = 10
 # Hosts are started together. If their clocks say otherwise, the clocks differ.
 _LARGEST_OFFSET_S = 5
+_FEWEST_FOR_DRIFT = 12
 
 
 class _Median(Struct, frozen=True):
-    lat_us: Latencies | None = None
+    lat_us: Statistics | None = None
 
 
-class _Head(Struct, frozen=True, kw_only=True):
+class _Head(Offered, frozen=True, kw_only=True):
     group: str
     group_index: int
     start_unix_s: float
@@ -45,9 +47,6 @@ class _Outline(_Head, frozen=True, kw_only=True):
 
 
 class Interval(_Head, frozen=True, kw_only=True):
-    offered_iops: float | None = None
-    unsent: int | None = None
-    initiator_limited: bool | None = None
     total: Figures
     streams: list[Stream] = []
 
@@ -124,6 +123,23 @@ class Series:
             if gap.seconds >= least_s
         )
 
+    def drift(self) -> Drift | None:
+        """Medians, so that a hiccup is no drift. None if the run has too few intervals."""
+        whole = [
+            (one.total.latency["mean"] or 0, one.total.iops)
+            for one in self
+            if one.seconds >= self.interval_s / 2
+        ]
+        latencies = [us for us, _ in whole]
+        if len(whole) < _FEWEST_FOR_DRIFT:
+            return None
+        third, late = len(whole) // 3, whole[-(len(whole) // 4) :]
+        first, middle, last = latencies[:third], latencies[third:-third], latencies[-third:]
+        return Drift(
+            (statistics.median(first), statistics.median(middle), statistics.median(last)),
+            statistics.fmean(iops for _, iops in late),
+        )
+
 
 def _joined(stalls: Iterable[Stall]) -> list[Stall]:
     """Of those that mostly overlap, the longest."""
@@ -140,14 +156,11 @@ def merged(parts: Sequence[Interval], start_s: float) -> Interval:
     """Of hosts or groups at one time. A part that ended early counts for its share of it."""
     seconds = max(part.seconds for part in parts)
     weights = [seconds and part.seconds / seconds for part in parts]
-    paced = [(p, w) for p, w in zip(parts, weights, strict=True) if p.offered_iops is not None]
     return structs.replace(
         parts[0],
         start_s=start_s,
         seconds=seconds,
-        offered_iops=sum((p.offered_iops or 0) * w for p, w in paced) if paced else None,
-        unsent=sum(p.unsent or 0 for p, _ in paced) if paced else None,
-        initiator_limited=any(p.initiator_limited for p, _ in paced) if paced else None,
+        **figures.combine_offered(parts, weights),
         total=figures.combine([part.total for part in parts], weights),
         streams=figures.combine_streams([part.streams for part in parts], weights),
     )

@@ -2,18 +2,14 @@
 
 import itertools
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from msgspec import structs
 
 from streammix.analysis import steady
 from streammix.analysis.comparison import Reading
-from streammix.analysis.figures import Figures
-from streammix.errors import BadInput
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
-from streammix.results.folder import Folder
+from streammix.results.figure_table import COMPARED
 from streammix.results.schema import Cell, Point, Results, Run
 
 
@@ -27,32 +23,25 @@ def counted_runs(cell: Cell, test: Test, load: Load) -> list[Run]:
 
 
 def with_readings(run: Run, point: Point) -> Run:
-    def reading(stream: str | None, found: Figures, cpu_us: float | None = None) -> Reading:
-        return Reading(stream, found.iops, found.felt(), found.felt("p99"), cpu_us)
-
-    streams = [reading(s.name, s) for s in point.streams] if len(point.streams) > 1 else []
+    total = Reading(None, **{key: figure.of(point) for key, figure in COMPARED.items()})
+    streams = [
+        Reading(stream.name, **{key: figure.of(stream) for key, figure in COMPARED.items()})
+        for stream in point.parts
+        if len(point.parts) > 1
+    ]
     return structs.replace(
         run,
         iops_per_core=point.iops_per_core,
-        p99_us=point.total.latency("p99"),
+        p99_us=point.total.once_sent["p99"],
         is_paced=point.total.due_lat_us is not None,
         cpu_taken=point.cpu_taken,
-        readings=[reading(None, point.total, point.cpu_per_io_us), *streams],
+        initiators_figures=[key for key in ("iops", "mean", "p99") if point.is_initiators(key)],
+        readings=[total, *streams],
     )
 
 
-def whole(results: Results, run: Run) -> Run:
-    """Runs that were saved without readings get them from their folders, or from their totals."""
-    if run.readings:
-        return run
-    with suppress(BadInput, StopIteration):
-        points = Folder(Path(results.folder or "")).points(run.number)
-        return with_readings(run, next(point for point in points if point.load == run.load))
-    return structs.replace(run, readings=[Reading(None, run.iops, run.lat_us)])
-
-
 def runs_at(results: Results, cell: Cell, point: Point) -> list[Run]:
-    return [whole(results, run) for run in counted_runs(cell, results.test_of(cell), point.load)]
+    return counted_runs(cell, results.test_of(cell), point.load)
 
 
 def pairs(base: Sequence[Run], new: Sequence[Run]) -> tuple[list[Run], list[Run]] | None:

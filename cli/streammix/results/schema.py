@@ -9,10 +9,11 @@ from streammix import units
 from streammix.analysis.comparison import Comparison, Reading
 from streammix.analysis.demand import Demand
 from streammix.analysis.difference import Ratio, Verdict
-from streammix.analysis.figures import Figures, Histogram, Latencies, Step, Stream
+from streammix.analysis.figures import Figures, Offered, Step, Stream
 from streammix.analysis.ranking import Spread
 from streammix.analysis.steady import Window
 from streammix.analysis.trials import Finding, Outcome, Phase
+from streammix.doubts import Doubt
 from streammix.plans.schema import Plan, Profile, Rank, Scalar, Target, Test
 from streammix.plans.space import Goal, Option
 from streammix.plans.tests import Load
@@ -22,6 +23,10 @@ FORMAT = 1
 
 # "partial": some hosts failed. "interrupted": stopped early. Only "ok" counts as a result.
 Status = Literal["ok", "partial", "interrupted", "failed"]
+Kind = Literal["plan", "curve", "compare", "tune"]
+# What a cell's runs are for. A curve finds the "peak" with a full queue, may "saturate" a write
+# buffer, and has to "confirm" what its "search" found. The runs of tune's "search" prove nothing.
+Role = Literal["measure", "preparation", "peak", "saturate", "search", "confirm"]
 
 
 class CoreUse(Struct, frozen=True, kw_only=True):
@@ -44,13 +49,23 @@ class Host(Struct, frozen=True, kw_only=True):
 
 
 class Check(Struct, frozen=True, kw_only=True):
-    """One limit at one point. `held` is None if it cannot be judged, and `doubt` says why."""
+    """One piece of evidence at one point: a limit's text, or a name from results/judge.py.
+
+    `held` is None if it cannot be judged, and `doubt` says why.
+    """
 
     limit: str
     measured: float | None
     bound: float
     held: bool | None
-    doubt: Literal["samples", "initiator"] | None = None
+    doubt: Literal["samples", "absent", "clock", "initiator", "offered"] | None = None
+
+
+class Drift(Struct, frozen=True):
+    """The median latency in each third of a run, and the IOPS in its last quarter."""
+
+    thirds_us: tuple[float, float, float]
+    late_iops: float
 
 
 class Stall(Struct, frozen=True):
@@ -68,11 +83,15 @@ class Outage(Struct, frozen=True):
     seconds: float
 
 
+def failures(count: int) -> str:
+    return f"{units.plural(count, 'I/O')} failed"
+
+
 def shortfall(served: float, offered: float) -> str:
     return f"only {units.iops(served)} of {units.iops(offered)} IOPS offered were served"
 
 
-class Point(Struct, frozen=True, kw_only=True):
+class Point(Offered, frozen=True, kw_only=True):
     """The figures at one load: of one run, or the average of the runs that count."""
 
     load: Load
@@ -98,13 +117,20 @@ class Point(Struct, frozen=True, kw_only=True):
     iops_per_core: float | None = None
     spread: dict[str, Spread] = {}
     warnings: list[str] = []
-    offered_iops: float | None = None
+    doubts: list[Doubt] = []
+    flushes: Stream | None = None
+    drift: Drift | None = None
     served: bool | None = None
-    unsent: int | None = None
-    send_lag_us: Latencies | None = None
-    send_lag_histogram: Histogram | None = None
-    initiator_limited: bool | None = None
     checks: list[Check] = []
+
+    @property
+    def parts(self) -> list[Stream]:
+        """What a limit can name: its streams, and the flushes that fio's own options add."""
+        return [*self.streams, self.flushes] if self.flushes else self.streams
+
+    @property
+    def bytes_written(self) -> int:
+        return sum(s.bytes for s in self.streams if (s.pattern or s.name).endswith("write"))
 
     @property
     def cpu_per_io_us(self) -> float | None:
@@ -116,21 +142,20 @@ class Point(Struct, frozen=True, kw_only=True):
     def rates(self) -> str:
         if self.served is False:
             return shortfall(self.total.iops, self.offered_iops or 0)
-        return f"{units.iops(self.total.iops)} IOPS" + " offered and served" * bool(self.served)
+        return f"{units.iops(self.total.iops)} IOPS{' offered and served' if self.served else ''}"
 
     @property
     def headline(self) -> str:
         return self.in_words()
 
     def in_words(self, *more: str) -> str:
-        """p99 leads, or the maximum if there are too few I/Os for it."""
-        names = "p99" if self.total.felt("p99") else "max", "mean"
-        latencies = [f"{name} {units.latency(self.total.felt(name))}" for name in names]
+        latency = self.total.latency
+        latencies = [f"{name} {units.latency(latency[name])}" for name in (latency.tail, "mean")]
         return "; ".join([", ".join([self.rates, *latencies, *more]), *self.troubles])
 
     @property
     def troubles(self) -> list[str]:
-        found = [f"{units.plural(self.total.errors, 'I/O')} failed"] * bool(self.total.errors)
+        found = [failures(self.total.errors)] if self.total.errors else []
         if longest := max(self.stalls, key=lambda stall: stall.seconds, default=None):
             lead = f"{len(self.stalls):,} stalls, the longest" if self.stalls[1:] else "one stall"
             when = f"{units.pause(longest.seconds)} at {units.duration(round(longest.start_s, 1))}"
@@ -160,6 +185,7 @@ class Run(Struct, frozen=True, kw_only=True):
     p99_us: float | None = None
     is_paced: bool = False
     cpu_taken: float | None = None
+    initiators_figures: list[str] = []
     readings: list[Reading] = []
 
 
@@ -170,6 +196,7 @@ class Cell(Struct, kw_only=True):
     setting: str | None
     test: str
     labels: dict[str, Scalar] = {}
+    role: Role = "measure"
     is_preparation: bool = False
     status: Literal["pending", "running", "done", "failed", "skipped"] = "pending"
     message: str | None = None
@@ -183,14 +210,21 @@ class Cell(Struct, kw_only=True):
     runs: list[Run] = []
     unfinished: list[Run] = []
     warnings: list[str] = []
+    doubts: list[Doubt] = []
+
+    @property
+    def place(self) -> tuple[str, str | None, str, Role]:
+        """No two cells of a result have the same."""
+        return self.target, self.setting, self.test, self.role
 
     @staticmethod
-    def of(target: Target, setting: str | None, test: Test) -> "Cell":
+    def of(target: Target, setting: str | None, test: Test, role: Role = "measure") -> "Cell":
         return Cell(
             target=target.name or "",
             setting=setting,
             test=test.name or "",
             labels=target.labels,
+            role="preparation" if test.passes else role,
             is_preparation=bool(test.passes),
         )
 
@@ -211,7 +245,7 @@ class TargetRecord(Struct, kw_only=True):
 
 
 class Entry(Struct, frozen=True, kw_only=True):
-    """A setting at its best load. Over the latency limit at every load, it has no place."""
+    """A setting at its best load. With no load that holds the limits, it has no place."""
 
     setting: str
     place: int | None
@@ -222,6 +256,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     lat_us: float | None
     to_best: Ratio | None = None
     verdict: Verdict | None = None
+    held: bool | None = True
 
 
 class Ranking(Struct, frozen=True, kw_only=True):
@@ -233,15 +268,23 @@ class Ranking(Struct, frozen=True, kw_only=True):
 
 
 class Capacity(Struct, frozen=True, kw_only=True):
-    """The highest `load` within the limits, the lowest `beyond` them, and the `faults` there."""
+    """The `load` that is safe within the limits, the lowest `beyond` them, and the `faults` there.
+
+    The edge lies between `low` and `high`, which are speeds if there is a speed, and else IOPS.
+    `bound` says what kept the answer from being higher.
+    """
 
     target: str
     setting: str | None
     test: str
     iops: float | None
     speed: float | None
-    peak_iops: float
-    qd: int
+    low: float | None = None
+    high: float | None = None
+    bound: Literal["limits", "sustained", "initiator", "budget", "unjudged"] = "limits"
+    peak_iops: float | None
+    sustained_iops: float | None = None
+    qd: int | None
     load: Load | None
     beyond: Load | None
     faults: list[Check]
@@ -252,16 +295,26 @@ class Capacity(Struct, frozen=True, kw_only=True):
     def name(self) -> str:
         return " | ".join(filter(None, [self.target, self.setting]))
 
-    @property
-    def is_initiators(self) -> bool:
-        """Whether the initiator, not the target, kept the answer from being higher."""
-        doubts = {check.doubt for check in self.faults}
-        return "initiator" in doubts and None not in doubts
+
+class Peak(Struct, frozen=True, kw_only=True):
+    """What full queues showed. No load counts whose IOPS would be over `sustained_iops`."""
+
+    iops: float | None = None
+    qd: int | None = None
+    sustained_iops: float | None = None
+    warnings: list[str] = []
 
 
 class Curve(Struct, kw_only=True):
+    """`peaks` and `spent_s` are by the name of each answer, so that a search can go on."""
+
     limits: list[str]
+    need: str | None = None
+    subject: str | None = None
     targets: list[Capacity] = []
+    peaks: dict[str, Peak] = {}
+    spent_s: dict[str, float] = {}
+    doubts: list[Doubt] = []
     warnings: list[str] = []
 
 
@@ -276,12 +329,16 @@ class Tuning(Struct, kw_only=True):
 
 class Results(Struct, kw_only=True):
     format: int = FORMAT
+    question: Kind | None = None  # None until a folder of an earlier release is migrated
     title: str
+    label: str | None = None
     state: Literal["running", "interrupted", "failed", "complete"] = "running"
     started: str
     finished: str | None = None
     command: list[str]
     fingerprint: str
+    inputs: list[str] = []
+    asked: dict[str, Scalar | None] = {}
     quick: bool = False
     versions: dict[str, str] = {}
     host: dict[str, Any] = {}

@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeVar, overload
 
 import msgspec
 
-from streammix import page
+from streammix import files
 from streammix.analysis import figures
 from streammix.analysis.figures import Step
 from streammix.errors import BadInput
@@ -128,7 +128,7 @@ def write(path: Path, content: Any, owners: Iterable[Owner]) -> None:
         return msgspec.Raw(b"\0")  # which JSON has nowhere else
 
     first, *others = msgspec.json.encode(content, enc_hook=hold).split(b"\0")
-    with page.replacing(path) as out:
+    with files.replacing(path) as out:
         out.buffer.write(first)
         for steps, following in zip(held, others, strict=True):
             for i in range(len(steps)):

@@ -1,31 +1,25 @@
 """From runs to points, and from points to a cell's verdicts."""
 
 import statistics
-from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol
+from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
 from streammix.analysis import demand, figures, ranking
-from streammix.analysis.figures import Histogram, Latencies
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
 from streammix.results import series
+from streammix.results.figure_table import FIGURES
 from streammix.results.schema import Cell, CoreUse, Host, Point
-
-SPREAD_OF: dict[str, Callable[[Point], float | None]] = {
-    "iops": lambda point: point.total.iops,
-    "lat_us": lambda point: point.total.felt(),
-    "iops_per_core": lambda point: point.iops_per_core,
-}
 
 
 def average(points: Sequence[Point]) -> Point:
     """Rates and mean latency are averages over the runs; percentiles are of all their I/Os."""
     weights = [1 / len(points)] * len(points)
-    values = {name: _known(map(value_of, points)) for name, value_of in SPREAD_OF.items()}
+    values = {f.spread: _known(map(f.of, points)) for f in FIGURES.values() if f.spread}
     spread = {name: ranking.spread_of(found) for name, found in values.items() if found}
-    mean = structs.replace(
+    flushes = figures.average_streams([[point.flushes] for point in points if point.flushes])
+    return structs.replace(
         points[-1],
         runs=[number for point in points for number in point.runs],
         runtime_s=statistics.fmean(point.runtime_s for point in points),
@@ -43,38 +37,9 @@ def average(points: Sequence[Point]) -> Point:
         iops_per_core=_mean(values["iops_per_core"]),
         spread=spread,
         warnings=list(dict.fromkeys(text for point in points for text in point.warnings)),
-    )
-    return with_pace(mean, points, weights[0])
-
-
-class Paced(Protocol):
-    @property
-    def offered_iops(self) -> float | None: ...
-    @property
-    def unsent(self) -> int | None: ...
-    @property
-    def send_lag_us(self) -> Latencies | None: ...
-    @property
-    def send_lag_histogram(self) -> Histogram | None: ...
-    @property
-    def initiator_limited(self) -> bool | None: ...
-
-
-def with_pace(point: Point, parts: Sequence[Paced], weight: float) -> Point:
-    """What was offered to its hosts or in its runs, and how late it was sent."""
-    paced = [part for part in parts if part.offered_iops is not None]
-    if not paced:
-        return point
-    lag, histogram = figures.merge_latencies(
-        [(part.send_lag_us, part.send_lag_histogram, 1) for part in paced]
-    )
-    return structs.replace(
-        point,
-        offered_iops=sum(part.offered_iops or 0 for part in paced) * weight,
-        unsent=sum(part.unsent or 0 for part in paced),
-        send_lag_us=lag,
-        send_lag_histogram=histogram,
-        initiator_limited=any(part.initiator_limited for part in paced),
+        doubts=list(dict.fromkeys(doubt for point in points for doubt in point.doubts)),
+        flushes=next(iter(flushes), None),
+        **figures.combine_offered(points, weights),
     )
 
 
@@ -126,6 +91,13 @@ def heaviest(loads: Iterable[Load]) -> Load:
     )
 
 
+def mark_of(point: Point) -> str:
+    """Why a point does not count as a result; empty if it does."""
+    failed = [host.name for host in point.hosts if host.error]
+    words = ["interrupted"] if point.status == "interrupted" else []
+    return ", ".join(words + ([f"partial: without {', '.join(failed)}"] if failed else []))
+
+
 def convergence(cell: Cell, load: Load) -> list[tuple[int, float]]:
     return [
         (run.round, run.iops)
@@ -139,6 +111,7 @@ def demand_of(cell: Cell, test: Test) -> demand.Demand | None:
     points = operating_points(cell)
     if (
         test.axis
+        or cell.role != "measure"
         or test.iops
         or test.speed
         or len(points) < 2
@@ -152,7 +125,7 @@ def operating_points(cell: Cell) -> list[demand.OperatingPoint]:
     return [
         demand.OperatingPoint(point.load.threads, point.load.qd, point.total.iops, latency)
         for point in good_points(cell)
-        if point.load.threads and point.load.qd and (latency := point.total.latency())
+        if point.load.threads and point.load.qd and (latency := point.total.once_sent["mean"])
     ]
 
 

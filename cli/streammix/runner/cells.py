@@ -5,13 +5,13 @@ from pathlib import Path
 
 from msgspec import structs
 
-from streammix import page, units
+from streammix import files, units
 from streammix.errors import RunFailed
 from streammix.plans import places, tests
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
 from streammix.plans.workloads import Workload
-from streammix.results import intervals, readings, summary, verdicts
+from streammix.results import intervals, judge, readings, summary
 from streammix.results.schema import Cell, Point, Run
 from streammix.runner import fio, points
 from streammix.runner.engine_report import Namespace
@@ -21,6 +21,7 @@ from streammix.runner.session import Session, now
 from streammix.runner.timetable import Timetable
 from streammix.targets.bench import Bench
 from streammix.targets.core_use import Sampler
+from streammix.text import decoded
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,8 @@ class CellRunner:
             session.progress.tick(latest)
 
         read_only = not (session.may_write or places.is_embedded(bench.target))
-        files = [(job, session.folder.jobs / name) for job, name in jobs]
-        launch = fio.Launch(files, place, self._seconds, read_only, tick, session.stop)
+        paths = [(job, session.folder.jobs / name) for job, name in jobs]
+        launch = fio.Launch(paths, place, self._seconds, read_only, tick, session.stop)
         with Timetable(self._test.during, bench) as timetable:
             outcomes = fio.run(launch)
         if timetable.failure and not session.stop.requests:
@@ -130,8 +131,14 @@ class CellRunner:
             neighbours.taken,
         )
         logs = intervals.Logs(session.folder.logs(number))
-        found = [_with_stalls(point, logs) for point in points.points_of(outcomes, run)]
-        return outcomes, [verdicts.judged(point, self._test) for point in found]
+        found = [self._over_time(point, logs) for point in points.points_of(outcomes, run)]
+        return outcomes, judge.judged(found, self._test.limits, self._cell.role)
+
+    def _over_time(self, point: Point, logs: intervals.Logs) -> Point:
+        if not (series := logs.of(point.groups)):
+            return point
+        drift = series.drift() if self._cell.role in ("saturate", "confirm") else None
+        return structs.replace(point, stalls=series.stalls(), drift=drift)
 
     def _keep(self, job: Job, load: Load) -> str:
         """Write the job file and those it names, unless they are there. Returns its name."""
@@ -140,7 +147,7 @@ class CellRunner:
         for file in self._workload.attachments.values():
             if not (folder / file.name).exists() or file.name not in kept:
                 (folder / file.name).write_bytes(file.data)
-                kept[file.name] = file.data.decode("utf-8-sig", errors="replace")
+                kept[file.name] = "".join(decoded([file.data]))
         if self._workload.replay:
             self._workload.replay.keep_in(folder)
         name = next((name for name, text in kept.items() if text == job.shown), None)
@@ -148,7 +155,7 @@ class CellRunner:
             words = units.slug(self._cell.test), units.slug(load.label.replace("×", "x"))
             name = f"{sum(n.endswith('.fio') for n in kept) + 1:04}-{'-'.join(words)}.fio"
             kept[name] = job.shown
-        page.write_file(folder / name, job.text)
+        files.write_file(folder / name, job.text)
         return name
 
     def _record(self, run: Run, found: list[Point]) -> None:
@@ -157,14 +164,15 @@ class CellRunner:
             cell.runs.append(run)
             return
         folder.save_points(run.number, found)
+        means = []
         for point in found:
             cell.runs.append(_with_figures(run, point))
             counted = readings.counted_runs(cell, self._test, point.load)
             runs = (found if r.number == run.number else folder.points(r.number) for r in counted)
             same = [one for of_run in runs for one in of_run if one.load == point.load]
-            mean = verdicts.judged(summary.average(same), self._test)
-            by_load = {p.load: p for p in cell.points} | {point.load: mean}
-            cell.points = list(by_load.values())
+            means.append(summary.average(same))
+        means = judge.judged(means, self._test.limits, cell.role)
+        cell.points = list({point.load: point for point in [*cell.points, *means]}.values())
         cell.demand = summary.demand_of(cell, self._test)
 
     def _note_versions_and_fill(self, outcomes: list[fio.Outcome]) -> None:
@@ -183,7 +191,7 @@ class CellRunner:
         turn = f"round {round_}" if self._test.rounds else f"repeat {round_}"
         words = [
             cell.target if len(plan.target) > 1 else None,
-            cell.setting if len(plan.setting) > 1 else None,
+            cell.setting if len(plan.setting) != 1 else None,
             f"{cell.test} {load.label}",
             turn if tests.round_limits(self._test)[1] > 1 else None,
         ]
@@ -205,21 +213,15 @@ def _is_fill(test: Test, workload: Workload, spaces: list[Namespace]) -> bool:
     return bool(test.passes) and patterns == ["write"] and twice
 
 
-def _with_stalls(point: Point, logs: intervals.Logs) -> Point:
-    series = logs.of(point.groups)
-    return structs.replace(point, stalls=series.stalls()) if series else point
-
-
 def _with_figures(run: Run, point: Point) -> Run:
-    written = sum(s.bytes for s in point.streams if (s.pattern or s.name).endswith("write"))
     return structs.replace(
         readings.with_readings(run, point),
         load=point.load,
         runtime_s=point.runtime_s,
         iops=point.total.iops,
         bytes_per_s=point.total.bytes_per_s,
-        lat_us=point.total.latency(),
-        bytes_written=written,
+        lat_us=point.total.once_sent["mean"],
+        bytes_written=point.bytes_written,
         groups=point.groups,
         errors=point.total.errors,
         stalls=len(point.stalls),

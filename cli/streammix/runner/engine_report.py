@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from streammix.analysis.figures import Figures, Histogram, Latencies, Step, Stream
+from streammix.analysis.figures import Figures, Offered, Step, Stream
 from streammix.results import series
 from streammix.results.failovers import Failover
 from streammix.results.schema import Outage
@@ -18,7 +18,7 @@ class Namespace(Stream, frozen=True, kw_only=True):
     capacity: int = 0
 
 
-class Group(Struct, frozen=True, kw_only=True):
+class Group(Offered, frozen=True, kw_only=True):
     name: str
     group_index: int = 0
     runtime_s: float
@@ -36,11 +36,7 @@ class Group(Struct, frozen=True, kw_only=True):
     namespaces: list[Namespace] = []
     outages: list[Outage] = []
     failovers: list[Failover] = []
-    offered_iops: float | None = None
-    unsent: int | None = None
-    send_lag_us: Latencies | None = None
-    send_lag_histogram: Histogram | None = None
-    initiator_limited: bool | None = None
+    flushes: Figures | None = None
 
 
 class Report(Struct, frozen=True):

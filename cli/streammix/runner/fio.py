@@ -91,15 +91,20 @@ def _start(job: Job, path: Path, outputs: Outputs, launch: Launch) -> processes.
 def _wait(running: Sequence[_Running], launch: Launch) -> None:
     stop = launch.stop
     deadline = time.monotonic() + (launch.seconds or float("inf")) + OVERTIME_S
+    seen = 0.0
     while _unfinished(running) and not stop.requests and time.monotonic() < deadline:
         for one in running:
             one.outputs.collect()
-        launch.tick([interval for one in running for interval in one.outputs.latest()])
+        latest = [interval for one in running for interval in one.outputs.latest()]
+        launch.tick(latest)
+        progress = max((one.start_unix_s for one in latest if one.total.ios), default=seen)
+        if progress > seen:  # a replay that falls behind outlasts its trace
+            seen, deadline = progress, max(deadline, time.monotonic() + OVERTIME_S)
         time.sleep(processes.POLL_S)
     for one in _unfinished(running):
         one.process.send_signal(signal.SIGINT)
         if not stop.requests:
-            one.killed_for = f"fio still ran {OVERTIME_S} s after it should have ended"
+            one.killed_for = f"fio should have ended, and completed no I/O for {OVERTIME_S} s"
     with stop.deferred():
         processes.wait_until(
             lambda: not _unfinished(running) or stop.requests > 1, _STOP_GRACE_S, stop

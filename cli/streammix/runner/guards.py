@@ -23,10 +23,6 @@ _DELETING = ("unlink", "unlink_each_loop")
 _OUTPUTS = ("write_iolog", "stream_log", "stream_messages")
 # fio appends such as _bw.1.log to these.
 _LOG_STEMS = ("write_bw_log", "write_lat_log", "write_iops_log", "write_hist_log")
-# The module's two refusals that depend on its host's memory. They have no code of their own.
-_LACKS_MEMORY = re.compile(
-    r"iobuf: the pools take |[\w.]+: max_queue_depth x in_capsule_data_size "
-)
 
 
 def _jobs(loaded: Loaded) -> Iterator[Options]:
@@ -88,14 +84,11 @@ def check_profiles(loaded: Loaded) -> None:
             try:
                 judge.rpc.call("nvmf_tune_apply", profile=_portable(setting), dry_run=True)
             except RpcError as error:
-                cause = str(error).removeprefix("nvmf_tune_apply: ")
+                if error.code == streammix_rpc.LACKS_MEMORY:  # the real target may have it
+                    continue
                 if error.code != streammix_rpc.BAD_INPUT:
                     raise
-                if not _LACKS_MEMORY.match(cause):
-                    key = _blamed(loaded, setting, cause)
-                    option, _, rest = cause.partition(": ")
-                    is_named = rest and ".".join(map(str, key)).endswith(option)
-                    raise loaded.source.refuse(key, rest if is_named else cause) from error
+                raise _refusal(loaded, setting, str(error).partition(": ")[2]) from error
 
 
 def _portable(setting: Setting) -> dict[str, Any]:
@@ -110,8 +103,8 @@ def _portable(setting: Setting) -> dict[str, Any]:
     return profile
 
 
-def _blamed(loaded: Loaded, setting: Setting, cause: str) -> Key:
-    """The plan's key that the target's message names first."""
+def _refusal(loaded: Loaded, setting: Setting, message: str) -> BadInput:
+    """At the plan's key that the target refused, or else at the setting."""
     keys = tomllib.loads(loaded.source.text)
     candidates: list[Key] = []
     if loaded.quick:
@@ -121,15 +114,12 @@ def _blamed(loaded: Loaded, setting: Setting, cause: str) -> Key:
     named = [(i, own) for i, own in listed if (setting.name or "").startswith(own.get("name", ""))]
     for index, own in named:
         candidates += _keys_under(own.get("profile"), ("setting", index, "profile"))
-    for word in re.findall(r"\w+", cause):
-        for key in candidates:
-            if str(key[-1]).rpartition(".")[2] == word and word not in (
-                "transports",
-                "TCP",
-                "RDMA",
-            ):
-                return key
-    return ("setting", named[0][0], "profile") if named else ("search",)
+    path, cause = streammix_rpc.refused_key(message)
+    for key in candidates:
+        if ".".join(map(str, key)).endswith(f".{'.'.join(path)}"):
+            return loaded.source.refuse(key, cause)
+    whole = ("setting", named[0][0], "profile") if named else ("search",)
+    return loaded.source.refuse(whole, message)
 
 
 def _keys_under(value: Any, key: Key) -> Iterator[Key]:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from streammix import native, units
-from streammix.plans import job_files, places, tests, workloads
-from streammix.plans.job_files import Option, Section
+from streammix.plans import job_files, pacing, places, tests, workloads
+from streammix.plans.job_files import Option, Options, Section
 from streammix.plans.places import Initiator
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
@@ -60,7 +60,7 @@ class JobWriter:
         depths = [self._iodepth(load, len(uris), threads) for uris in parts]
         options = shared | self._what(load) | {"numjobs": str(threads), "group_reporting": None}
         if load.iops:
-            options["stream_iops"] = _number(load.iops / self.hosts / len(parts))
+            options["stream_iops"] = job_files.number(load.iops / self.hosts / len(parts))
         if self.workload.kind == "trace" and self.hosts > 1:
             options["stream_replay_part"] = f"{host + 1}/{self.hosts}"
         if load.qd and self.workload.kind == "timeline":
@@ -70,7 +70,9 @@ class JobWriter:
         name = units.slug(self.test.name or "")
         name = f"job-{name}" if job_files.is_global(name) else name
         for uris, depth in zip(parts, depths, strict=True):
-            sections.append((name, _where(uris) + [("iodepth", str(depth))] * bool(depth)))
+            sections.append(
+                (name, [*_where(uris), ("iodepth", str(depth))] if depth else _where(uris))
+            )
         oio = threads * sum(depths) or None
         return Job(initiator, self._text(sections, initiator), threads * len(parts), oio)
 
@@ -113,7 +115,7 @@ class JobWriter:
             return options | {"time_based": None}
         if self.workload.kind == "trace":
             return options | {
-                "stream_speed": _number(load.speed if load.speed and test.pace else 0)
+                "stream_speed": job_files.number(load.speed if load.speed and test.pace else 0)
             }
         if test.step:
             options["timeline_step"] = _time(test.step)
@@ -121,7 +123,10 @@ class JobWriter:
             options["timeline_qd_scale"] = f"{load.qd_scale:g}"
         if load.speed:
             arrival = "bursts" if self.workload.mix and self.workload.mix.has_bursts else "poisson"
-            options |= {"timeline_iops_scale": _number(load.speed), "stream_arrival": arrival}
+            options |= {
+                "timeline_iops_scale": job_files.number(load.speed),
+                "stream_arrival": arrival,
+            }
         return options | ({} if test.pace else {"timeline_pace": "0"})
 
     def _times(self) -> dict[str, str | None]:
@@ -146,10 +151,18 @@ class JobWriter:
             ours += _where(initiator.uris)
             dropped |= workloads.TARGET_OPTIONS
         sections = [("global", ours)]
+        jobs = iter(job_files.jobs(self.workload.sections))
         for name, options in self.workload.sections:
-            last = [] if job_files.is_global(name) else list(forced.items())
+            last = []
+            if not job_files.is_global(name):
+                last = list((forced | self._scaled(*next(jobs), load)).items())
             sections.append((name, [one for one in options if one[0] not in dropped] + last))
         return sections
+
+    def _scaled(self, name: str, job: Options, load: Load) -> Options:
+        if not load.speed or (self.test.scale and name not in self.test.scale):
+            return {}
+        return pacing.scaled(job | tests.options_of(self.test), load.speed)
 
     def _text(self, sections: Sequence[Section], initiator: Initiator) -> str:
         lines = []
@@ -199,10 +212,6 @@ def _interval_s(run_s: float | None) -> float:
     if run_s and run_s < _FEWEST_INTERVALS:
         return 0.1
     return math.ceil((run_s or 1) / _MOST_INTERVALS)
-
-
-def _number(value: float) -> str:
-    return f"{value:.6f}".rstrip("0").rstrip(".")
 
 
 def _time(seconds: float) -> str:

@@ -1,7 +1,4 @@
-"""A target that is up, on which a driver asks for one run at a time.
-
-Plans, curves, comparisons and searches are all drivers: they decide what to run next.
-"""
+"""A target that is up, on which a question asks for one run at a time."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +7,7 @@ from streammix.errors import RunFailed
 from streammix.plans import places, tests
 from streammix.plans.schema import OF_JOB_FILE, Setting, Target, Test
 from streammix.plans.tests import Load
-from streammix.results.schema import Cell, TargetRecord
+from streammix.results.schema import Cell, Role, TargetRecord
 from streammix.runner.cells import CellRunner, Trial
 from streammix.runner.session import Session
 from streammix.targets import bench
@@ -29,7 +26,9 @@ def opened(session: Session, target: Target) -> Iterator["Live"]:
     """From its set-up to its teardown. Several may be open at once."""
     plan = session.results.plan
     record = next(one for one in session.results.targets if one.name == target.name)
-    with bench.opened(plan, target, record, session.stop, session.error) as ready:
+    with bench.opened(
+        plan, target, record, session.stop, session.error, session.progress.warn
+    ) as ready:
         session.save()  # the original settings, before any is changed
         yield Live(session, ready, record)
 
@@ -68,28 +67,32 @@ class Live:
                     self.measure(test, load)
                 cell.status = "done"
 
-    def cell(self, test: Test, setting: Setting = UNTOUCHED) -> Cell:
-        """Made on demand. A test or a setting with a new name joins the results' plan."""
-        results, target = self.session.results, self.bench.target
-        for cell in results.cells:
-            if (cell.target, cell.setting, cell.test) == (target.name, setting.name, test.name):
+    def cell(self, test: Test, setting: Setting = UNTOUCHED, role: Role = "measure") -> Cell:
+        """Made on demand."""
+        cells, new = (
+            self.session.results.cells,
+            Cell.of(self.bench.target, setting.name, test, role),
+        )
+        for cell in cells:
+            if cell.place == new.place:
                 return cell
-        if all(one.name != test.name for one in results.plan.test):
-            results.plan.test.append(test)
-        if setting.name and all(one.name != setting.name for one in results.plan.setting):
-            results.plan.setting.append(setting)
-        results.cells.append(Cell.of(target, setting.name, test))
-        return results.cells[-1]
+        cells.append(new)
+        return new
 
     def measure(
-        self, test: Test, load: Load, setting: Setting = UNTOUCHED, round_: int | None = None
+        self,
+        test: Test,
+        load: Load,
+        setting: Setting = UNTOUCHED,
+        round_: int | None = None,
+        role: Role = "measure",
     ) -> Trial:
         """One run, recorded and saved. So is a failure, before RunFailed is raised.
 
         `test` may differ from the plan's test of that name, in its runtime for example.
         The round is by default the next at this load. If only some hosts fail, it returns.
         """
-        cell = self.cell(test, setting)
+        cell = self.cell(test, setting, role)
         try:
             self.apply(setting)
             if cell.status != "running":
@@ -121,7 +124,9 @@ class Live:
             and not self.record.preconditioned
         ):
             cell.warnings.append(
-                NOT_PRECONDITIONED.format(cell.target + " target" * (cell.target == OF_JOB_FILE))
+                NOT_PRECONDITIONED.format(
+                    f"{OF_JOB_FILE} target" if cell.target == OF_JOB_FILE else cell.target
+                )
             )
         for text in cell.warnings:
             self.session.progress.warn(text)

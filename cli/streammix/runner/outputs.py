@@ -52,7 +52,9 @@ class Outputs:
         self.stdout, self.stderr = stem.with_suffix(".out"), stem.with_suffix(".err")
         self._files = {option: stem.with_suffix(end) for option, end in ENGINE_FILES.items()}
         self.report = self._files["stream_report"]
-        self._printed = [_Tail(self.stderr), *[_Tail(self.stdout)] * is_relayed]
+        self._printed = [_Tail(self.stderr)]
+        if is_relayed:
+            self._printed.append(_Tail(self.stdout))
         self._log = _Tail(self._files["stream_log"])
         self._arriving = stem.with_suffix(".part")
         self._latest: dict[int, Interval] = {}

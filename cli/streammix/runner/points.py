@@ -7,10 +7,11 @@ from msgspec import structs
 
 from streammix import units
 from streammix.analysis import figures
-from streammix.plans import job_files
+from streammix.analysis.figures import Stream
+from streammix.plans import job_files, workloads
 from streammix.plans.job_files import Section
 from streammix.plans.tests import Load
-from streammix.results import series, summary
+from streammix.results import series
 from streammix.results.schema import CoreUse, Host, Point, Status
 from streammix.runner.engine_report import Group
 from streammix.runner.fio import Outcome
@@ -86,10 +87,10 @@ def _point(
 ) -> Point:
     groups = [group for groups in by_host for group in groups]
     together = [1.0] * len(groups)
-    total = figures.combine([group.total for group in groups], together)
+    total = figures.added([group.total for group in groups])
     runtime_s = max(group.runtime_s for group in groups)
     warnings = [text for outcome in outcomes for text in outcome.warnings]
-    point = Point(
+    return Point(
         load=run.load,
         status=status_of(outcomes),
         runs=[run.number],
@@ -117,8 +118,15 @@ def _point(
         cores=run.cores,
         iops_per_core=total.iops / run.cores.host if run.cores and run.cores.host else None,
         warnings=list(dict.fromkeys([*warnings, *crowding, *_skew(outcomes, runtime_s)])),
+        flushes=_flushes(groups),
+        **figures.combine_offered(groups, together),
     )
-    return summary.with_pace(point, groups, weight=1)
+
+
+def _flushes(groups: Sequence[Group]) -> Stream | None:
+    if not (found := [group.flushes for group in groups if group.flushes]):
+        return None
+    return Stream(name=workloads.FLUSH, **structs.asdict(figures.added(found)))
 
 
 def _sum(values: Sequence[int | None]) -> int | None:
@@ -132,7 +140,7 @@ def _host(outcome: Outcome, groups: Sequence[Group]) -> Host:
     together = [1.0] * len(groups)
     return Host(
         name=name,
-        total=figures.combine([group.total for group in groups], together),
+        total=figures.added([group.total for group in groups]),
         streams=figures.combine_streams([group.streams for group in groups], together),
     )
 

@@ -58,10 +58,10 @@ def _live(latest: Sequence[Interval]) -> str:
     """The figures of the last interval, over all hosts and groups."""
     if not latest:
         return ""
-    total = figures.combine([one.total for one in latest], [1.0] * len(latest))
-    name = "p99" if total.felt("p99") else "max"
+    total = figures.added([one.total for one in latest])
+    name = total.latency.tail
     rates = f"{units.iops(total.iops)} IOPS, {units.number(total.bytes_per_s / 1e6)} MB/s"
-    return f"{rates}, {name} {units.latency(total.felt(name))} | "
+    return f"{rates}, {name} {units.latency(total.latency[name])} | "
 
 
 class Progress:
@@ -73,12 +73,17 @@ class Progress:
         self._warned: set[str] = set()
         self._is_muted = False
         self._start_cost_s = START_COST_S
+        self._deadline: float | None = None
         self._label = ""
         self._began = self._shown = 0.0
         self._runs: list[Remaining] = []
 
     def follow(self, loaded: Loaded, cells: Sequence[Cell]) -> None:
         self._runs_left = partial(runs_left, loaded, cells)
+
+    def end_by(self, deadline: float) -> None:
+        """For work that chooses its own runs: the time left is at most that until then."""
+        self._deadline = deadline
 
     def say(self, text: str) -> None:
         self._watcher.say(text)
@@ -105,7 +110,9 @@ class Progress:
         now = time.monotonic()
         if now - self._shown >= _REFRESH_S:
             self._shown = now
-            left = time_left(self._runs, self._start_cost_s, now - self._began)
+            left = self._budget_left() or time_left(
+                self._runs, self._start_cost_s, now - self._began
+            )
             self._watcher.status(f"{left} left: {_live(latest)}{self._label}")
 
     def end(self, outcome: str, io_seconds: float | None) -> None:
@@ -113,6 +120,11 @@ class Progress:
             self._start_cost_s = max(0, time.monotonic() - self._began - io_seconds)
         runs = self._runs_left()
         has_more = any(one.most for one in runs)
-        left = f" ({time_left(runs, self._start_cost_s)} left)" if has_more else ""
+        left = time_left(runs, self._start_cost_s) if has_more else self._budget_left()
         self._watcher.status("")
-        self.say(f"{self._label}: {outcome}{left}")
+        self.say(f"{self._label}: {outcome}{left and f' ({left} left)'}")
+
+    def _budget_left(self) -> str:
+        if self._deadline is None:
+            return ""
+        return f"at most {units.duration(math.ceil(max(0, self._deadline - time.monotonic())))}"

@@ -1,12 +1,12 @@
 """One command's work in one results folder."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from streammix.errors import RunFailed
 from streammix.plans.loading import Loaded
-from streammix.results import rankings
 from streammix.results.folder import Folder
 from streammix.results.schema import Results
 from streammix.runner.progress import Progress
@@ -29,14 +29,16 @@ class Session:
     progress: Progress
     stop: Stop
     may_write: bool
+    summarise: Callable[[Results], None]
     _next_save: float = field(default=0, init=False)
 
     def save(self) -> None:
         began = time.process_time()
-        self.results.rankings = rankings.of(self.results)
+        self.summarise(self.results)
         self.folder.save(self.results)
         cost_s = time.process_time() - began
-        self._next_save = time.monotonic() + cost_s / _SAVING_SHARE * (cost_s > _QUICK_SAVE_S)
+        if cost_s > _QUICK_SAVE_S:
+            self._next_save = time.monotonic() + cost_s / _SAVING_SHARE
 
     def save_if_due(self, within_s: float | None = 0) -> None:
         """For what a kill may lose: the same command measures it again.

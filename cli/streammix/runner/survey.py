@@ -61,11 +61,8 @@ def survey(
         path = Path(folder, "list.fio")
         path.write_text("\n".join(["[list]", *lines, ""]), errors="surrogateescape")
         outputs = Outputs(path, is_relayed=bool(server))
-        _run(
-            [native.fio(), "--readonly", *[f"--client={server}"] * bool(server), path],
-            outputs,
-            stop,
-        )
+        client = [f"--client={server}"] if server else []
+        _run([native.fio(), "--readonly", *client, path], outputs, stop)
         if outputs.report.exists():
             answer: _Answer = msgspec.json.decode(outputs.report.read_bytes(), type=_Answer)
             if not answer.error:

@@ -1,7 +1,7 @@
 """One target of a plan, from its set-up to its teardown."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -10,11 +10,12 @@ from streammix.errors import Failure, RunFailed
 from streammix.plans import places
 from streammix.plans.places import Initiator, own_cpus
 from streammix.plans.schema import EMBEDDED, Plan, Setting, Target
-from streammix.results.schema import Original, TargetRecord
+from streammix.results.schema import TargetRecord
 from streammix.targets import control, rpc
 from streammix.targets.control import Applied, EmbeddedControl, RpcControl
 from streammix.targets.core_use import Probe
 from streammix.targets.embedded import EmbeddedTarget
+from streammix.targets.journal import Journal
 from streammix.watch import Stop
 
 
@@ -71,7 +72,12 @@ class Bench:
 
 @contextmanager
 def opened(
-    plan: Plan, target: Target, record: TargetRecord, stop: Stop, on_error: Callable[[str], None]
+    plan: Plan,
+    target: Target,
+    record: TargetRecord,
+    stop: Stop,
+    on_error: Callable[[str], None],
+    warn: Callable[[str], None],
 ) -> Iterator[Bench]:
     """`on_error` hears of failures in putting things back, which hide no earlier failure."""
 
@@ -92,7 +98,8 @@ def opened(
             yield _embedded_bench(plan, target, embedded, stop)
         elif target.rpc:
             line = stack.enter_context(rpc.connect(target.rpc, stop))
-            tuner = _rpc_control(target, line, record, stop)
+            journal = stack.enter_context(closing(Journal(target.rpc)))
+            tuner = _rpc_control(target, line, record, journal, warn)
             stack.callback(undo, "restoring its settings", partial(_restore, tuner, record))
             yield _bench(target, line, tuner, stop)
         else:
@@ -107,15 +114,26 @@ def _embedded_bench(plan: Plan, target: Target, embedded: EmbeddedTarget, stop: 
     return Bench(target, with_uris(target, embedded.uris), probe, tuner, stop)
 
 
-def _rpc_control(target: Target, line: rpc.Rpc, record: TargetRecord, stop: Stop) -> RpcControl:
+def _rpc_control(
+    target: Target,
+    line: rpc.Rpc,
+    record: TargetRecord,
+    journal: Journal,
+    warn: Callable[[str], None],
+) -> RpcControl:
     """After a kill, the original is the one on record, not what the killed run left."""
     is_changed = not record.restored
     if record.original is None or record.restored:
         record.version = line.call("spdk_get_version")["version"]
-        record.original = Original(line.cores(), control.profile_in_effect(line))
+        record.original = control.state_of(line)
+        if earlier := journal.original_of(record.original):
+            record.original, is_changed = earlier, True
+            warn(f"{target.name} has the settings of a command that was killed; yours are put back")
     record.restored = False
     cpus = units.parse_cpus(target.cpus) if target.cpus else None
-    return RpcControl(line, record.original, target.restart_cmd, cpus, stop, is_changed)
+    return RpcControl(
+        line, record.original, target.restart_cmd, cpus, line.stop, journal, is_changed
+    )
 
 
 def _restore(tuner: RpcControl, record: TargetRecord) -> None:

@@ -15,6 +15,7 @@ from streammix.plans.schema import Profile, Setting
 from streammix.plans.settings import overlaid
 from streammix.results.schema import Original
 from streammix.targets.embedded import EmbeddedTarget
+from streammix.targets.journal import Journal
 from streammix.targets.rpc import Rpc, RpcError
 from streammix.watch import Stop
 
@@ -50,6 +51,10 @@ def profile_in_effect(rpc: Rpc) -> Profile | None:
         if error.code == streammix_rpc.NO_SUCH_METHOD:
             return None
         raise
+
+
+def state_of(rpc: Rpc) -> Original:
+    return Original(rpc.cores(), profile_in_effect(rpc))
 
 
 def _first(cores: Sequence[int], count: int) -> list[int]:
@@ -137,6 +142,7 @@ class RpcControl:
     restart_cmd: str | None
     cpus: Sequence[int] | None
     stop: Stop
+    journal: Journal
     is_changed: bool = False
 
     @property
@@ -149,13 +155,16 @@ class RpcControl:
         changes = _narrowed(setting.changes, cores, narrow_to)
         if self.is_changed or changes or cores != self.original.cores:
             self.is_changed = True
+            self.journal.note(self.original, None)
             self._reach(cores, changes)
+            self.journal.note(self.original, state_of(self.rpc))
         return _applied(self.rpc, setting, changes, started=bool(self.restart_cmd))
 
     def restore(self) -> None:
         if self.is_changed:
             self._reach(self.original.cores, {})
             self.is_changed = False
+            self.journal.clear()
 
     def _cores_for(self, setting: Setting) -> list[int]:
         if not self.restart_cmd or not (setting.cores or setting.cores_up_to):

@@ -1,1 +1,0 @@
-"""Searches that choose each run from the ones before it."""

@@ -1,0 +1,89 @@
+"""What to know before trusting any answer: its doubts, its errors and its warnings."""
+
+from collections.abc import Iterator, Sequence
+
+from streammix import units
+from streammix.doubts import Doubt
+from streammix.questions import verdicts
+from streammix.results import judge
+from streammix.results.schema import Point
+from streammix.results.views import Named, View, among, grouped, joined
+
+_CPU_TAKEN = 0.1
+_STATES = {
+    "interrupted": "was interrupted",
+    "running": "has not finished, or was killed",
+    "failed": "failed",
+}
+
+
+def doubts(named: Sequence[Named]) -> Iterator[Doubt]:
+    for name, results in named:
+        if results.state in _STATES:
+            who = among(named, name) or "the run"
+            how = " in part" if results.state == "failed" and results.points else ""
+            yield Doubt("unfinished", f"{who} {_STATES[results.state]}{how}")
+    if any(results.quick for _, results in named):
+        yield Doubt("quick", "the runs of --quick are too short to rely on")
+
+
+def of_points(spots: Sequence[tuple[View, Point]]) -> list[Doubt]:
+    """Of the points that an answer rests on: each kind once, with its place unless all have it."""
+    found: dict[str, list[tuple[str, Doubt]]] = {}
+    views = {id(view.cell) for view, _ in spots}
+    for view, point in spots:
+        where = joined(among(views, view.title), point.load.label)
+        for doubt in [*view.cell.doubts, *point.doubts, *_of_point(point)]:
+            found.setdefault(doubt.kind, []).append((where, doubt))
+    return [_placed(same, len(spots)) for same in found.values()]
+
+
+def _placed(same: Sequence[tuple[str, Doubt]], points: int) -> Doubt:
+    where, doubt = same[0]
+    if len(same) >= points and len({one for _, one in same}) == 1:
+        return doubt
+    more = f" and {len(same) - 1} more" if same[1:] else ""
+    return Doubt(doubt.kind, f"{doubt.text} (at {where}{more})")
+
+
+def _of_point(point: Point) -> Iterator[Doubt]:
+    """What the judge holds against its load, whether or not it has limits."""
+    for check in judge.judge(point, []):
+        if not check.held and check.limit != judge.PACE:
+            yield Doubt(check.limit, verdicts.finding(check))
+    if point.initiator_limited and not (point.checks and judge.outcome(point.checks)):
+        yield Doubt("initiator", verdicts.of_initiator(point))
+    if point.total.ios and point.total.latency["mean"] is None:
+        yield Doubt("clock", verdicts.NO_CLOCK)
+
+
+def errors(named: Sequence[Named], views: Sequence[View]) -> Iterator[str]:
+    for name, results in named:
+        if results.state in ("interrupted", "running"):
+            who = among(named, name) or "The run"
+            yield f"{who} {_STATES[results.state]}: this is a partial result."
+        yield from results.errors
+    failed = grouped((v for v in views if v.cell.status == "failed"), lambda v: v.cell.message)
+    for message, same in failed.items():
+        yield f"{_some(same)} failed: {message}"
+
+
+def warnings(views: Sequence[View]) -> Iterator[str]:
+    skipped = grouped((v for v in views if v.cell.status == "skipped"), lambda v: v.cell.message)
+    yield from (f"{_some(same)} skipped: {message}" for message, same in skipped.items())
+    for view in views:
+        if view.cell.steady and not view.cell.steady.steady and view.cell.status == "done":
+            yield f"{view.title}: {view.cell.steady.describe()}"
+        yield from view.cell.warnings
+        yield from (text for point in view.cell.points for text in point.warnings)
+    taken = {(view.result, run.number): run.cpu_taken for view in views for run in view.cell.runs}
+    if hit := [share for share in taken.values() if share and share > _CPU_TAKEN]:
+        yield (
+            f"other work on this host kept fio or the target waiting for a CPU in {len(hit)} of "
+            f"{units.plural(len(taken), 'run')}, for up to {max(hit):.0%} of the time; stop it, or "
+            "give them idle --cpus"
+        )
+
+
+def _some(views: Sequence[View]) -> str:
+    return views[0].title + (f" and {len(views) - 1} more" if len(views) > 1 else "")

@@ -1,0 +1,1 @@
+"""compare: whether it got worse."""

@@ -1,0 +1,96 @@
+"""Whether the new contender is worse, or misses its limits; also as Markdown."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+
+from streammix.analysis import comparison
+from streammix.analysis.comparison import Comparison
+from streammix.questions import cautions, comparisons, ratios, verdicts
+from streammix.questions.question import OUTCOMES, Answer
+from streammix.report import tables
+from streammix.report.content import Part, Section, Table
+from streammix.results import judge, summary
+from streammix.results.figure_table import COMPARED
+from streammix.results.schema import failures
+from streammix.results.views import Named, View, measured, views_of
+from streammix.text import printable
+
+MARKDOWN = "comparison.md"
+
+
+def of(named: Sequence[Named]) -> Answer:
+    """`named` is one result with both contenders; or a comparison, and then its sources."""
+    own, views = named[0][1], measured(views_of(named))
+    found = own.comparison
+    if not (found and found.rows):
+        claims = ["No verdict, as no pair of runs has ended"]
+        return Answer(named=named, outcome="unjudged", claims=claims, details=views)
+    if found.sources:
+        new = [view for view in views if view.results is named[-1][1]]
+    else:
+        new = [view for view in views if view.cell.target == own.targets[-1].name]
+    held, claims = _verdict(found, [view for view in new if view.cell.role == "measure"])
+    details = sorted(views, key=lambda view: view not in new)
+    answer = Answer(
+        named=named,
+        outcome=OUTCOMES[held],
+        claims=claims,
+        doubts=cautions.of_points([spot for view in details for spot in comparisons.spots([view])]),
+        grounds=[
+            *(f"also differs: {text}" for text in found.differences),
+            *ratios.grounds([found]),
+        ],
+        tables=[Table(list(ratios.rows([found])))],
+        sections=[*ratios.sections([found]), Section("Pooled runs", [_pooled(views)])],
+        details=details,
+        data=msgspec.to_builtins(found),
+    ).with_cautions()
+    return replace(answer, files={MARKDOWN: _markdown(found, answer)})
+
+
+def _pooled(views: Sequence[View]) -> Part:
+    """Without the compared figures, whose pooled values differ from the means that were judged."""
+    compared = {figure.heading for figure in COMPARED.values()} | {"p99 once sent"}
+    rows = tables.summary(views).rows
+    return Part(table=Table([{k: v for k, v in row.items() if k not in compared} for row in rows]))
+
+
+def _verdict(found: Comparison, new: Sequence[View]) -> tuple[bool | None, list[str]]:
+    """What decides the outcome comes first."""
+    losses = comparison.unproven_losses(found.rows, found.tolerance, comparisons.DIRECTIONS)
+    verdict: tuple[bool | None, list[str]] = found.verdict != "worse", [ratios.sentence(found)]
+    if losses and found.verdict != "worse":
+        verdict = None, [ratios.of_unproven(losses[0])]
+    parts = [verdict, verdicts.of_limits(new)]
+    errors = sum(point.total.errors for view in new for point in summary.good_points(view.cell))
+    if errors:
+        parts.insert(0, (False, [f"Worse: {failures(errors)} on {found.new}"]))
+    held = judge.worst(outcome for outcome, _ in parts)
+    parts.sort(key=lambda part: part[0] != held)
+    return held, [line for _, lines in parts for line in lines]
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$@#!]", r"\\\g<0>", printable(text))
+
+
+def _markdown(found: Comparison, answer: Answer) -> str:
+    """For a pull request: the totals and whatever got worse, with the other streams folded."""
+
+    def table(cells: Sequence[dict[str, str]]) -> list[str]:
+        whole = Table(cells)
+        text = [f"| {' | '.join(map(_escaped, line))} |" for line in [whole.header, *whole.cells]]
+        return [text[0], "|---" * len(whole.header) + "|", *text[1:], ""]
+
+    verdict, *context = map(_escaped, [*answer.sentences, *ratios.grounds([found])])
+    both = list(zip(found.rows, ratios.rows([found]), strict=True))
+    shown = [cells for row, cells in both if not row.stream or row.verdict == "worse"]
+    lines = [f"**{verdict}**", "", *(f"{line}  " for line in context), "", *table(shown)]
+    if folded := [cells for _, cells in both if cells not in shown]:
+        lines += ["<details><summary>By stream</summary>", "", *table(folded), "</details>", ""]
+    lines += [f"- Also differs: {_escaped(text)}" for text in found.differences]
+    lines += [f"- Warning: {_escaped(text)}" for text in [*answer.errors, *answer.warnings]]
+    return "\n".join(lines).rstrip() + "\n"

@@ -1,0 +1,1 @@
+"""curve: the highest load that each target carries within the limits."""

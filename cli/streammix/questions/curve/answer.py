@@ -1,0 +1,208 @@
+"""What each target carries, in one sentence; and yes or no, if a need was given."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import msgspec
+
+from streammix import units
+from streammix.doubts import Doubt
+from streammix.questions import cautions, verdicts
+from streammix.questions.curve import drawing, need
+from streammix.questions.curve.line import Line, lines_of
+from streammix.questions.question import OUTCOMES, Answer, Json, point_json
+from streammix.report.content import Part, Section, Table
+from streammix.results import judge
+from streammix.results.views import Named, View, among
+
+_LEADS = {True: "Yes", False: "No", None: "Cannot be judged"}
+
+
+def of(named: Sequence[Named]) -> Answer:
+    lines = lines_of(named)
+    if not lines:
+        return Answer(named=named, outcome="unjudged", claims=["No target has an answer."])
+    held, table = judge.worst(map(_outcome, lines)), Table(list(drawing.rows(lines)))
+    is_asked = any(line.curve.need or line.unreached for line in lines)
+    text = f"{drawing.LEGEND} The band is the range in which the edge lies."
+    spots = [(v, p) for line in lines for v in _in_focus(line)[:1] if (p := v.focus)]
+    own = [Doubt(d.kind, _of(lines, line, d.text)) for line in lines for d in _doubts(line)]
+    return Answer(
+        named=named,
+        outcome=OUTCOMES[held],
+        claims=[f"{_LEADS[held]}: {_sentence(lines)}" if is_asked else _sentence(lines)],
+        doubts=[
+            *own,
+            *(d for line in lines for d in line.curve.doubts),
+            *cautions.of_points(spots),
+        ],
+        grounds=[_of(lines, line, text) for line in lines if (text := _grounds(line))],
+        warnings=[_of(lines, line, text) for line in lines for text in _warnings(line)],
+        tables=[table],
+        sections=[Section("Latency against load", [Part("", text, [drawing.chart(lines)], table)])],
+        details=[view for line in lines for view in _in_focus(line)],
+        data={"targets": [_data(line) for line in lines]},
+    )
+
+
+def _of(lines: Sequence[Line], line: Line, text: str) -> str:
+    return among(lines, f"{line.name}: ") + text
+
+
+def _in_focus(line: Line) -> list[View]:
+    """The cell that has the answer comes first, and shows that point."""
+    if not (answer := line.answer):
+        return sorted(line.views, key=lambda view: view.cell.role != "search")
+    (own,) = (view for view in line.views if view.cell is answer.cell)
+    return [replace(own, focus=answer.points[0]), *(v for v in line.views if v is not own)]
+
+
+def _headroom(line: Line) -> float | None:
+    """The answer ÷ the need."""
+    if not (line.curve.need and line.found and line.answer):
+        return None
+    wanted = need.parse(line.curve.need)
+    return ((line.found.speed if wanted.is_factor else line.found.iops) or 0) / wanted.amount
+
+
+def _outcome(line: Line) -> bool | None:
+    """An answer that is only a lower bound cannot show that more is out of reach."""
+    found, answer = line.found, line.answer
+    if not found:
+        return True if all(view.cell.status == "skipped" for view in line.views) else None
+    if not answer:
+        is_missed = line.rungs and line.rungs[0].held is False and found.bound != "budget"
+        return False if is_missed or _long_runs_failed(line) else None
+    floors = [check.measured / check.bound for check in line.unreached if check.measured]
+    if line.unreached and not floors:
+        return None
+    room = min([*floors, _headroom(line) or 1])
+    if room >= 1:
+        return True if answer.is_long or not line.curve.need else None
+    is_in_reach = found.bound == "budget" and room * (found.high or 0) / answer.level >= 1
+    return None if not found.high or is_in_reach else False
+
+
+def _long_runs_failed(line: Line) -> bool:
+    outcomes = [rung.held for rung in line.rungs if rung.is_long]
+    return False in outcomes and line.found is not None and line.found.bound != "budget"
+
+
+def _terms(line: Line) -> str:
+    bounds = " and ".join(str(limit) for limit in line.limits if limit.is_latency)
+    return f"with {bounds}" if bounds else "without falling behind"
+
+
+def _amount(line: Line) -> str:
+    assert line.answer and line.found
+    low, high = line.answer.level, line.found.high
+    if not high:
+        return f"at least {drawing.amount(line.answer)}"
+    show = "{:g}".format if line.answer.load.speed else units.iops
+    return f"{drawing.amount(line.answer)} ({show(low)} to {show(high)})"
+
+
+def _sentence(lines: Sequence[Line]) -> str:
+    """The best first; of the others only what differs."""
+    said: tuple[str, str] | None = None
+    clauses = []
+    for line in sorted(
+        lines, key=lambda one: -((one.answer and one.found and one.found.iops) or 0)
+    ):
+        subject, terms = what = line.curve.subject or line.views[0].cell.test, _terms(line)
+        if not line.found:
+            clauses.append(f"{line.name} has no answer, as its search did not end")
+        elif not line.answer:
+            clauses.append(_without_answer(line, subject, terms))
+        elif what == said:
+            clauses.append(f"{line.name} carries {_amount(line)}{_against_need(line)}")
+        else:
+            said = what
+            if line.answer.load.speed:
+                subject = f"{subject}, or {units.iops(line.found.iops or 0)} IOPS on average,"
+            else:
+                subject = f"of {subject}"
+            clauses.append(
+                f"{line.name} carries {_amount(line)} {subject} {terms}{_against_need(line)}"
+            )
+    return "; ".join(clauses) + "."
+
+
+def _against_need(line: Line) -> str:
+    text = "".join(f", where {verdicts.finding(check)}" for check in line.unreached)
+    if not (line.curve.need and (room := _headroom(line))):
+        return text
+    wanted = need.parse(line.curve.need)
+    if room >= 1:
+        return f"{text}, which is {room - 1:.0%} more than the {wanted} needed"
+    return f"{text}, which is {1 - room:.0%} short of the {wanted} needed"
+
+
+def _without_answer(line: Line, subject: str, terms: str) -> str:
+    if _outcome(line) is False:
+        loads = "held for long" if _long_runs_failed(line) else "was tried"
+        return f"{line.name} carries {subject} {terms} at no load that {loads}"
+    why = "no run fitted the budget"
+    if (
+        line.found
+        and line.found.bound != "budget"
+        and (open_ := [r for r in line.rungs if r.held is None])
+    ):
+        why = verdicts.faults(open_[-1].checks)
+    elif line.rungs:
+        why = "no load had held when the budget ended"
+    return f"{line.name} could not be judged, as {why}"
+
+
+def _doubts(line: Line) -> Iterator[Doubt]:
+    if not (line.found and line.answer):
+        return
+    if line.found.bound == "initiator":
+        yield Doubt("initiator", "the initiator could offer no more: give it more --threads")
+    elif line.found.bound == "budget":
+        yield Doubt("budget", "the budget ended before the search did")
+    if not line.answer.is_long and len(line.answer.points[0].runs) < 2:
+        yield Doubt("unconfirmed", "no long run confirmed it")
+    below = [rung for rung in line.rungs if rung.level <= line.answer.level and rung.held is False]
+    if below:
+        yield Doubt("uneven", f"{units.plural(len(below), 'run')} at no higher a load missed")
+
+
+def _grounds(line: Line) -> str:
+    """What was seen on both sides of the answer."""
+    if not (found := line.found):
+        return ""
+    words = []
+    if held := line.answer:
+        name, value = line.shown(held)
+        words.append(
+            f"{held.load.offer}, {name} was {units.latency(value)} for "
+            f"{units.duration(held.seconds)} and over {units.bytes_text(held.bytes)}"
+        )
+    if beyond := line.beyond:
+        words.append(f"{beyond.load.offer}, {verdicts.faults(beyond.checks)}")
+    if found.peak_iops:
+        words.append(f"the peak, with a full queue, is {units.iops(found.peak_iops)} IOPS")
+    if found.sustained_iops:
+        words.append(f"after a long burst of writes it is {units.iops(found.sustained_iops)}")
+    if found.bound == "sustained":
+        words.append("no load counts that asks for more")
+    text = "; ".join(words)
+    return text and f"{text[0].upper()}{text[1:]}."
+
+
+def _warnings(line: Line) -> list[str]:
+    return [*line.curve.warnings, *(line.found.warnings if line.found else ())]
+
+
+def _data(line: Line) -> Json:
+    """A target that has no answer has no `iops`."""
+    found = msgspec.to_builtins(line.found) or {"high": None}
+    if not line.answer:
+        found |= dict.fromkeys(("iops", "speed", "low"))
+    if line.found:
+        found |= {"passed": _outcome(line), "headroom": _headroom(line)}
+        found |= {"held_s": line.answer and line.answer.seconds}
+        found |= {"held_bytes": line.answer and line.answer.bytes}
+    points = [point_json(rung.cell, point) for rung in line.rungs for point in rung.points]
+    return {"name": line.key, **found, "points": points}

@@ -1,0 +1,101 @@
+"""The chart and the table of curves: a line for each target, and a row for each run."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from streammix import page, units
+from streammix.questions import verdicts
+from streammix.questions.curve.line import Line
+from streammix.questions.curve.rungs import Rung
+from streammix.report import tables
+from streammix.report.chart import Chart
+from streammix.results.views import among, joined
+
+_LIMIT_COLOUR = "#b3261e"
+_SYMBOLS = {True: "circle", False: "x", None: "circle-open"}
+_VERDICTS = {True: "held", False: "missed", None: "not judged"}
+_LEFT_OUT = (
+    "mean",
+    "p99.9",
+    "p99.99",
+    "p99.999",
+    "p99 once sent",
+    "occupied",
+    "busy",
+    "host",
+    "cpu_per_io",
+    "iops_per_core",
+)
+LEGEND = "Each mark is a run: a dot held, a cross missed, and a ring could not be judged."
+
+
+def amount(rung: Rung) -> str:
+    return f"{rung.level:g}×" if rung.load.speed else f"{units.iops(rung.level)} IOPS"
+
+
+def _verdict(line: Line, rung: Rung) -> str:
+    return "the answer" if rung is line.answer else _VERDICTS[rung.held]
+
+
+def chart(lines: Sequence[Line]) -> Chart:
+    first, limit = lines[0], lines[0].drawn
+    name = limit.subject if limit else "p99"
+    by_speed = all(rung.load.speed for line in lines for rung in line.rungs)
+    x_title = f"Offered load (× {first.views[0].cell.test})" if by_speed else "Offered load (IOPS)"
+    found = Chart(
+        f"{name} against load", x_title, f"{name} from when due (ms)", wide=True, height=440
+    )
+    marks, shapes = [], []
+    for number, line in enumerate(lines):
+        colour = page.COLOURS[number % len(page.COLOURS)]
+        x = [r.level if by_speed else r.load.iops or r.offered_iops for r in line.rungs]
+        y = [(us := first.shown(rung)[1]) and us / 1000 for rung in line.rungs]
+        found.line(
+            line.name,
+            x,
+            y,
+            text=[joined(r.points[0].headline, _verdict(line, r)) for r in line.rungs],
+            hovertemplate="%{text}<extra></extra>",
+            marker={"symbol": [_SYMBOLS[rung.held] for rung in line.rungs], "size": 8},
+        )
+        if line.answer and (height := y[i := line.rungs.index(line.answer)]):
+            marks.append(
+                {"x": x[i], "y": math.log10(height), "text": amount(line.answer)}
+                | {"ax": 45, "ay": 35, "arrowcolor": colour, "standoff": 5}
+                | {"font": {"color": colour, "weight": 700}, "bgcolor": "rgba(255, 255, 255, 0.85)"}
+            )
+            if line.found and line.found.high:
+                shapes.append(
+                    {"type": "rect", "x0": x[i], "x1": x[i] * line.found.high / line.answer.level}
+                    | {"yref": "paper", "y0": 0, "y1": 1, "layer": "below", "line": {"width": 0}}
+                    | {"fillcolor": colour, "opacity": 0.1}
+                )
+    if limit:
+        label = {"text": f"limit: {limit.show(limit.bound)}", "textposition": "start"}
+        shapes.append(
+            {"type": "line", "xref": "paper", "x0": 0, "x1": 1}
+            | {"y0": limit.bound / 1000, "y1": limit.bound / 1000}
+            | {"line": {"color": _LIMIT_COLOUR, "dash": "dash", "width": 1.5}}
+            | {"label": label | {"font": {"color": _LIMIT_COLOUR}, "yanchor": "bottom"}}
+        )
+    found.axis("y", type="log", dtick="D2", tickformat=",~f")
+    found.layout |= {"annotations": marks, "shapes": shapes, "showlegend": len(lines) > 1}
+    return found
+
+
+def rows(lines: Sequence[Line]) -> Iterator[dict[str, str]]:
+    """A job file's run has a row for each group, and its verdict in the first."""
+    for line in lines:
+        for rung in line.rungs:
+            name, value = line.shown(rung)
+            why = "" if rung.held else f": {verdicts.faults(rung.checks)}"
+            for number, point in enumerate(rung.points):
+                own = {name: units.latency(value), "Notes": _verdict(line, rung) + why}
+                yield {
+                    "Where": among(lines, line.name),
+                    "Load": amount(rung).removesuffix(" IOPS"),
+                    "Stream": point.load.group or "",
+                    "For": units.duration(point.runtime_s),
+                    **({} if number else own),
+                    **tables.cells(point, _LEFT_OUT),
+                }

@@ -1,0 +1,58 @@
+"""What a target does with a full queue: its peak, the depth to use, and what it can sustain."""
+
+from collections.abc import Callable
+
+from streammix.plans.schema import Test
+from streammix.questions.curve.runs import Runs
+from streammix.results.schema import Peak, Point, Role
+
+# Runs a test at a depth. The flag says that the depth is our guess, and may not fit.
+Measure = Callable[[Test, int, Role, bool], Point]
+
+_DEPTHS = (30, 120, 480, 1920)
+_WORTH_DEEPER = 1.5
+# A rate that falls to this share of what it was has been a buffer's.
+_FALLEN = 0.8
+
+
+def find(runs: Runs, measure: Measure, fits: Callable[[Test], bool]) -> Peak:
+    """Deeper while that pays. The depth is the deepest that fitted."""
+    test, given = runs.with_full_queue(), runs.test.qd
+    found: list[Point] = []
+    for qd in given or _DEPTHS:
+        found.append(point := measure(test, qd, "peak", bool(found)))
+        threads = (point.load.threads or 1) * (len(point.hosts) or 1)
+        if point.wire_qd and point.wire_qd < qd * threads and not given:
+            qd = max(1, point.wire_qd // threads)
+            break
+        if not fits(test) or (
+            found[1:] and point.total.iops < _WORTH_DEEPER * found[-2].total.iops
+        ):
+            break
+    best = max(found, key=lambda point: point.total.iops)
+    fitted = [point.total.iops for point in found if (point.load.qd or 0) <= qd]
+    warnings = []
+    if not given and found[1:] and (len(fitted) < 2 or fitted[-1] > 2 * fitted[-2]):
+        warnings.append(
+            f"a connection holds {qd} I/Os, and that may be what limits the peak; "
+            "more --threads bring more connections"
+        )
+    sustained = None
+    if runs.writes and fits(runs.to_saturate()):
+        sustained = _sustained(runs, measure, best, qd)
+    return Peak(iops=best.total.iops, qd=qd, sustained_iops=sustained, warnings=warnings)
+
+
+def _sustained(runs: Runs, measure: Measure, peak: Point, qd: int) -> float | None:
+    """The peak once a write buffer is full, if that is much less.
+
+    A buffer takes minutes to fill at a load just over what drains it, so no run at an offered load
+    would show it. The writes alone, with a full queue, fill it fastest.
+    """
+    writes = measure(runs.to_saturate(), qd, "saturate", True)
+    after = measure(runs.with_full_queue(), qd, "saturate", True)
+    share = sum(s.share or 0 for s in peak.streams if (s.pattern or s.name).endswith("write"))
+    bounds = [after.total.iops]
+    if writes.drift and share:
+        bounds.append(writes.drift.late_iops / share)
+    return min(bounds) if min(bounds) < _FALLEN * peak.total.iops else None

@@ -1,0 +1,1 @@
+"""tune: the settings that serve a workload best, and what they gain."""
