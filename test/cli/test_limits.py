@@ -8,36 +8,10 @@ from msgspec import structs
 
 import streammix as api
 from cli.driver import READS
+from cli.made import paced
 from streammix.analysis import figures, limits
-from streammix.analysis.figures import Figures, Stream
-from streammix.analysis.latency import Histogram
 from streammix.plans.tests import Load
 from streammix.results import judge as judging
-from streammix.results.schema import Point
-
-
-def spread(counts):
-    """Latencies and a histogram with this many I/Os at each number of µs."""
-    bins = [(us * 1000 - 1, us * 1000 + 1, count) for us, count in sorted(counts.items())]
-    mean = sum(us * count for us, count in counts.items()) / sum(counts.values())
-    return {"mean": mean, "min": min(counts), "max": max(counts)}, Histogram("ns", bins)
-
-
-def paced(sent, due, lag=None, offered=None):
-    ios = sum(sent.values())
-    keys = dict(zip(["lat_us", "histogram"], spread(sent), strict=True))
-    keys |= dict(zip(["due_lat_us", "due_histogram"], spread(due), strict=True))
-    keys |= {"ios": ios, "bytes": 0, "iops": ios, "bytes_per_s": 0}
-    lag_us, lag_histogram = spread(lag or {1: ios})
-    return Point(
-        **{"load": Load(), "runs": [1], "oio": 1, "wire_qd": 1, "connections": 1, "runtime_s": 1},
-        total=Figures(**keys),
-        streams=[Stream(name="log", **keys)],
-        offered_iops=offered or ios,
-        send_lag_us=lag_us,
-        send_lag_histogram=lag_histogram,
-        initiator_limited=bool(lag),
-    )
 
 
 def judge(point, text):
@@ -145,7 +119,9 @@ def test_a_capped_target_does_not_serve_what_is_offered_and_all_outputs_say_so(s
 
 def test_a_limit_for_one_job_of_a_job_file(tmp_path):
     job = tmp_path / "job.fio"
-    job.write_text("[global]\nnvmf_target=null://1g\nnumber_ios=99\nrate_iops=2k\n[a]\n[b]\n[c]\nrw=randrw\n")
+    job.write_text(
+        "[global]\nnvmf_target=null://1g\nnumber_ios=99\nrate_iops=2k\n[a]\n[b]\n[c]\nrw=randrw\n"
+    )
     result = api.run(
         job,
         limit=["max=1m", "iops=900M@b", "iops=900M@randwrite"],

@@ -23,6 +23,8 @@ def of(named: Sequence[Named]) -> Answer:
     if not lines:
         return Answer(named=named, outcome="unjudged", claims=["No target has an answer."])
     held, table = judge.worst(map(_outcome, lines)), Table(list(drawing.rows(lines)))
+    if held and any(results.state != "complete" for _, results in named):
+        held = None
     is_asked = any(line.curve.need or line.unreached for line in lines)
     text = f"{drawing.LEGEND} The band is the range in which the edge lies."
     spots = [(v, p) for line in lines for v in _in_focus(line)[:1] if (p := v.focus)]

@@ -31,9 +31,7 @@ def of(named: Sequence[Named]) -> Answer:
     grounds = [f"{view.title}: {view.steady_state}" for view in views if view.steady_state]
     grounds += ratios.grounds(compared) if compared else []
     unplaced = [contest for contest in contests if contest.ranking.entries and not contest.held]
-    claims = [*judged, *(contest.sentence for contest in unplaced)]
-    if unplaced and held:
-        claims = claims[1:]
+    claims = [*([] if unplaced and held else judged), *(contest.sentence for contest in unplaced)]
     held = judge.worst([held, *(contest.held for contest in unplaced)])
     own = tables.of_cell(everything[0]) if len(everything) == 1 else [tables.summary(everything)]
     totals = Table([row for row in ratios.rows(compared) if row["Stream"] in ("", "total")])

@@ -1,0 +1,333 @@
+"""On made results: all forms of an answer agree, and no pass survives the loss of its evidence."""
+
+import csv
+import io
+import json
+import random
+import re
+
+import numpy
+import pytest
+from msgspec import structs
+
+import streammix as api
+from cli import made
+from streammix.analysis.difference import Ratio
+from streammix.analysis.trials import Finding, Outcome
+from streammix.plans import space
+from streammix.plans.schema import Rank, Setting
+from streammix.plans.tests import Load
+from streammix.questions import comparisons
+from streammix.questions.every import answer_of
+from streammix.report import sheets, terminal
+from streammix.results.folder import Folder
+from streammix.results.schema import Capacity, Curve, Tuning
+from streammix.results.views import views_of
+
+LIMITS = ["p99=2ms", f"mean=1ms@{made.STREAM}"]
+SEEDS = range(60)
+
+
+def with_total(point, **changes):
+    return structs.replace(point, total=structs.replace(point.total, **changes))
+
+
+def like(point, sent, due, lag=None):
+    same = {"load": point.load, "asked_iops": point.asked_iops, "name": made.STREAM}
+    return made.paced(sent, due, lag, **same)
+
+
+def slow_tail(point):
+    ios = point.total.ios
+    return like(point, {100: ios}, {100: ios - ios // 50, 9000: ios // 50})
+
+
+def late(point):
+    ios = point.total.ios
+    lag = {1: ios - ios // 50, 9000: ios // 50}
+    return like(point, {100: ios}, {100: ios - ios // 50, 9100: ios // 50}, lag)
+
+
+def paused(point):
+    lag_us, histogram = made.spread({1: 900, 500_000: 100})
+    return structs.replace(
+        point, send_lag_us=lag_us, send_lag_histogram=histogram, initiator_limited=True
+    )
+
+
+def few(point):
+    """The same rate, for 150 I/Os."""
+    rate, short = point.total.iops, like(point, {100: 150}, {100: 150})
+    return structs.replace(with_total(short, iops=rate), runtime_s=150 / rate, offered_iops=rate)
+
+
+def no_clock(point):
+    blank = dict.fromkeys(["lat_us", "histogram", "due_lat_us", "due_histogram"])
+    return with_total(point, **blank)
+
+
+# Each takes one piece of evidence from a point that held, with the status that is then due.
+LOSSES = {
+    "the limit": (slow_tail, 3),
+    "no errors": (lambda point: with_total(point, errors=1), 3),
+    "served": (lambda point: structs.replace(point, unsent=point.total.ios // 10), 3),
+    "offered": (lambda point: structs.replace(point, asked_iops=2 * point.asked_iops), 1),
+    "a whole period": (lambda point: structs.replace(point, period_s=9), 1),
+    "the stream ran": (lambda point: structs.replace(point, streams=[]), 1),
+    "enough I/Os": (few, 1),
+    "a clock": (no_clock, 1),
+    "sent on time": (late, 1),
+    "no pause": (paused, 1),
+}
+
+
+def good(draw, count):
+    return [
+        made.steady(iops, draw.randrange(20, 900))
+        for iops in sorted(draw.sample(range(2000, 9000, 10), count))
+    ]
+
+
+def spoilt(draw, points):
+    """Some of them lose some evidence. Also the status that each has earned."""
+    losses = [draw.choice([*LOSSES.values(), *[(lambda p: p, 0)] * 15]) for _ in points]
+    return [lose(p) for p, (lose, _) in zip(points, losses, strict=True)], [s for _, s in losses]
+
+
+def plan(points, **more):
+    return made.results([made.cell(points, LIMITS)], LIMITS, **more)
+
+
+def curve(searched, confirming, need=None, **more):
+    load, high = confirming.load, 1.05 * confirming.load.iops
+    found = Capacity(
+        **{"target": "A", "setting": None, "test": "made", "speed": None, "peak_iops": 9999},
+        **{"iops": load.iops, "low": load.iops, "high": high, "load": load, "qd": 120},
+        **{"beyond": None, "faults": [], "warnings": []},
+    )
+    cells = [
+        made.cell(searched, LIMITS, "search"),
+        made.cell([confirming], LIMITS, "confirm", first=99),
+    ]
+    asked = Curve(limits=LIMITS, need=need, targets=[found])
+    return made.results(cells, LIMITS, "curve", curve=asked, **more)
+
+
+def compared(base, new, **more):
+    cells = [made.cell([base] * 3, LIMITS), made.cell([new] * 3, LIMITS, target="B", first=9)]
+    results = made.results(cells, LIMITS, "compare", **more)
+    old, fresh = ((view.cell.target, [view]) for view in views_of([("", results)]))
+    results.comparison = comparisons.between([old], fresh, 0.05)
+    return results
+
+
+ASKS = {
+    "run": lambda point, **more: plan([point], **more),
+    "curve": lambda point, **more: curve([], point, **more),
+    "need": lambda point, **more: curve([], point, "1k", **more),
+    "compare": lambda point, **more: compared(point, point, **more),
+}
+
+
+def agreed(results, status):
+    """The answer, once its sentence, JSON and terminal have been held against the status."""
+    answer = answer_of([results])
+    data = json.loads(json.dumps(answer.as_json()))
+    assert (answer.status, data["passed"]) == (status, {0: True, 3: False, 1: None}[status])
+    assert data["answer"].startswith(answer.sentences[0])
+    assert terminal.summary(answer).endswith("\n".join(answer.sentences))
+    for doubt in data["doubts"]:
+        assert doubt["text"] in "\n".join(answer.sentences)
+    return answer, data
+
+
+def verdict_of(point):
+    held = {check["held"] for check in point["checks"]}
+    return 3 if False in held else 1 if None in held else 0
+
+
+@pytest.mark.parametrize("ask", ASKS)
+@pytest.mark.parametrize("evidence", LOSSES)
+def test_taking_away_any_evidence_takes_away_the_pass(ask, evidence):
+    lose, status = LOSSES[evidence]
+    for seed in range(5):
+        (point,) = good(random.Random(seed), 1)
+        agreed(ASKS[ask](point), 0)
+        answer, _ = agreed(ASKS[ask](lose(point)), status)
+        assert not answer.sentences[0].startswith(("limits held", "Yes", "Same"))
+        assert not re.search(r"carries \d", answer.sentences[0])
+
+
+@pytest.mark.parametrize("ask", ASKS)
+@pytest.mark.parametrize("state", ["running", "interrupted", "failed"])
+def test_unfinished_work_passes_nothing(ask, state):
+    answer, data = agreed(ASKS[ask](made.steady(5000), state=state), 1)
+    assert [doubt["kind"] for doubt in data["doubts"]] == ["unfinished"]
+    assert not answer.sentences[0].startswith(("limits held", "Yes"))
+
+
+def test_all_forms_of_a_plans_answer_agree():
+    leads = {0: "limits held", 3: "limit missed", 1: "limit not judged"}
+    notes = {0: "within the limits", 3: "limit missed", 1: "limits not judged"}
+    for seed in SEEDS:
+        draw = random.Random(seed)
+        points, statuses = spoilt(draw, good(draw, draw.randint(1, 4)))
+        answer, data = agreed(results := plan(points), max(statuses))
+        assert answer.sentences[0].startswith(leads[max(statuses)])
+        assert [verdict_of(point) for point in data["points"]] == statuses
+        (table,) = (table for table in answer.tables if "OIO" in table.header)
+        assert all(notes[s] in row["Notes"] for s, row in zip(statuses, table.rows, strict=True))
+        rows = csv.DictReader(
+            io.StringIO(sheets.texts(views_of([("", results)]), [])["points.csv"])
+        )
+        assert [{"True": 0, "False": 3, "": 1}[row["within_limits"]] for row in rows] == statuses
+
+
+def test_all_forms_of_a_curves_answer_agree():
+    notes, symbols = (
+        {0: "held", 3: "missed", 1: "not judged"},
+        {0: "circle", 3: "x", 1: "circle-open"},
+    )
+    for seed in SEEDS:
+        draw = random.Random(seed)
+        loads = good(draw, 6)
+        confirming = loads.pop(draw.randrange(6))
+        searched, statuses = spoilt(draw, loads)
+        level, wanted = confirming.load.iops, draw.randrange(2000, 9000)
+        answer, data = agreed(curve(searched, confirming, str(wanted)), 0 if level >= wanted else 3)
+        truth = dict(
+            sorted([*zip([p.load.iops for p in loads], statuses, strict=True), (level, 0)])
+        )
+        (target,) = data["targets"]
+        assert answer.sentences[0].startswith(
+            f"{'Yes' if level >= wanted else 'No'}: A carries {level / 1000:g}k IOPS"
+        )
+        assert (target["iops"], target["low"], target["headroom"]) == (level, level, level / wanted)
+        assert {point["load"]["iops"]: verdict_of(point) for point in target["points"]} == truth
+        (part,) = answer.sections[0].parts
+        (line,) = part.charts[0].traces
+        assert (line["x"], line["marker"]["symbol"]) == (
+            [*truth],
+            [symbols[s] for s in truth.values()],
+        )
+        assert [row["Notes"].partition(":")[0] for row in part.table.rows] == [
+            "the answer" if load == level else notes[status] for load, status in truth.items()
+        ]
+        is_uneven = any(status == 3 for load, status in truth.items() if load < level)
+        assert ("uneven" in [doubt["kind"] for doubt in data["doubts"]]) == is_uneven
+
+
+@pytest.mark.parametrize("ios", [1000, 3000, 5000, 9000, 10_000, 11_000])
+def test_twice_the_allowed_tail_rarely_passes(ios):
+    passed = 0
+    for over in numpy.random.default_rng(ios).binomial(ios, 0.002, 300).tolist():
+        point = made.paced({100: ios}, {100: ios - over} | ({9000: over} if over else {}))
+        passed += all(c.held for c in made.cell([point], ["p99.9=2ms"]).points[0].checks)
+    assert passed <= 0.07 * 300
+
+
+@pytest.mark.parametrize(
+    "form", [{"limits": ["p99=2ms"]}, {"rank": Rank(latency="p99", limit_us=2000)}]
+)
+def test_a_setting_that_misses_the_limit_does_not_win(form):
+    limits, rank = form.get("limits", []), form.get("rank", Rank())
+
+    def ranked(*latencies):
+        cells = [
+            made.cell([made.steady(9000 - 1000 * n, us)], limits, setting=f"s{n}", first=n + 1)
+            for n, us in enumerate(latencies)
+        ]
+        return answer_of([made.results(cells, limits, rank=rank)])
+
+    assert json.loads(ranked(5000, 100).files["winner.json"])["description"].endswith("s1")
+    none = ranked(5000, 5000)
+    assert (none.files, none.status) == ({}, 3)
+    assert "no setting keeps p99 under 2 ms" in none.text
+
+
+def saved(path, results):
+    path.mkdir()
+    Folder(path).save(results)
+    return path
+
+
+def night(path, draw, iops, runs):
+    def point():
+        own = round(iops * draw.lognormvariate(0, 0.03))
+        latency = {round(32e6 / own): own}
+        return made.paced(latency, latency, load=Load(1, 32), offered_iops=None)
+
+    return saved(path, made.results([made.cell([point() for _ in range(runs)])]))
+
+
+@pytest.mark.parametrize(
+    ("base_runs", "new_runs"), [(1, 1), (2, 1), (2, 2), (5, 1), (1, 5), (5, 5)]
+)
+def test_the_loss_of_a_third_never_passes_and_equals_rarely_fail(tmp_path, base_runs, new_runs):
+    def passed(seed, iops):
+        draw = random.Random(seed)
+        sides = [("b", 30_000, base_runs), ("n", iops, new_runs)]
+        base, new = (
+            api.load(night(tmp_path / f"{s}{seed}-{iops}", draw, i, n)).results for s, i, n in sides
+        )
+        found = comparisons.between(
+            [("b", views_of([("b", base)]))], ("n", views_of([("n", new)])), 0.05
+        )
+        new.question, new.comparison = "compare", found
+        return answer_of([new]).passed
+
+    assert not any(passed(seed, 20_000) for seed in range(20))
+    assert sum(not passed(seed, 30_000) for seed in range(20)) <= 1
+
+
+def test_several_results_are_the_base(tmp_path):
+    draw = random.Random(0)
+    nights = [night(tmp_path / f"night{n}", draw, 30_000, 1) for n in range(20)]
+    found = api.compare(nights, night(tmp_path / "new", draw, 25_000, 1), out=tmp_path / "out")
+    assert (found.status, found.answer.startswith("Worse: IOPS down")) == (3, True)
+    assert "the last 20 results" in api.load(tmp_path / "out").answer
+
+
+def test_a_stream_whose_ios_all_failed_is_worse():
+    point = made.steady(5000)
+    log = structs.replace(point.streams[0], name="log")
+    dead = structs.replace(log, ios=0, iops=0, errors=99, lat_us=None, due_lat_us=None)
+    base = structs.replace(point, streams=[*point.streams, log])
+    new = structs.replace(with_total(point, errors=99), streams=[*point.streams, dead])
+    _, data = agreed(compared(base, new), 3)
+    assert [row["verdict"] for row in data["rows"] if row["stream"] == "log"] == ["worse"]
+
+
+@pytest.mark.parametrize(
+    ("iops", "verdict", "status"), [(4000, "worse", 3), (8100, "undecided", 0)]
+)
+def test_two_curves_are_compared_by_their_ranges(tmp_path, iops, verdict, status):
+    both = [saved(tmp_path / str(n), curve([], made.steady(n))) for n in (8000, iops)]
+    found = api.compare(*both, out=tmp_path / "out")
+    assert (found.verdict, found.status, found.rows[0].ratio) == (
+        verdict,
+        status,
+        pytest.approx(iops / 8000),
+    )
+
+
+def test_a_new_result_that_misses_its_own_limit_fails_the_comparison(tmp_path):
+    both = [saved(tmp_path / name, plan([made.steady(5000, 3000)])) for name in ("base", "new")]
+    found = api.compare(*both, out=tmp_path / "out")
+    assert (found.status, found.answer.startswith("limit missed")) == (3, True)
+
+
+def test_a_gain_that_misses_a_limit_is_not_called_noise_and_is_kept_apart():
+    options = [space.Option("a", [Setting(), Setting(name="a", profile={"sock": {}})])]
+    finding = Finding(
+        **{"choice": (1,), "is_adopted": False, "gain": Ratio(3.4, 2.9, 3.9), "effects": {}},
+        **{"pairs": 8, "held": (8, 0), "before": Outcome(100), "after": Outcome(340, 2)},
+    )
+    tuning = Tuning(goal="iops", options=options, finding=finding)
+    answer = answer_of(
+        [made.results([made.cell([made.steady(5000)])], question="tune", tuning=tuning)]
+    )
+    assert ("missed the limits" in answer.text, "noise" in answer.text) == (True, False)
+    assert [
+        "sock" in json.loads(answer.files[f"{name}.json"]) for name in ("winner", "candidate")
+    ] == [False, True]
