@@ -19,6 +19,7 @@ struct volume {
 	uint32_t block_size; /* a power of two, unless it counts metadata */
 	uint64_t capacity;
 	bool can_trim, can_zero;
+	bool has_volatile_cache; /* by its own word */
 	void *handle;
 	uint8_t identity[16]; /* of a namespace, whatever the path */
 	bool is_on_spdk;      /* SPDK's target serves it */
@@ -47,7 +48,7 @@ struct request {
 	unsigned tag;  /* below the queue's depth, and unique among its requests */
 
 	/* Set by the backend. */
-	uint64_t fenced_ns;  /* how long it waited for a write of ours that got no answer */
+	uint64_t fenced_ns;  /* its wait behind the fence, or for a read of the check */
 	bool is_fenced;	     /* it waits so now */
 	bool is_withdrawn;   /* it failed as the job ended during that wait, and was never sent */
 	bool was_sent_again; /* its time starts anew; the job clears this */

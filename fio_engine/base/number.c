@@ -124,6 +124,18 @@ bool duration_parse(const char *text, double *ns)
 	return false;
 }
 
+bool part_parse(const char *text, unsigned *index, unsigned *count)
+{
+	const unsigned long most_parts = 65536;
+	char *end;
+	unsigned long part = strtoul(text, &end, 10);
+	unsigned long parts = *end == '/' ? strtoul(end + 1, &end, 10) : 0;
+
+	*index = part - 1;
+	*count = parts;
+	return !*end && part && part <= parts && parts <= most_parts;
+}
+
 uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
 {
 	while (b) {

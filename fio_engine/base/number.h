@@ -28,6 +28,11 @@ struct size_text size_format(uint64_t bytes);
 /* Seconds, or a number with a unit from us to d, in fio's spellings and "min". */
 bool duration_parse(const char *text, double *ns);
 
+/* K/N, as the index K - 1 and the count. */
+bool part_parse(const char *text, unsigned *index, unsigned *count);
+
+#define PART_ADVICE "give K/N, such as 2/3 for the second of three hosts"
+
 uint64_t greatest_common_divisor(uint64_t a, uint64_t b);
 
 /* Its multiples modulo `slots` meet every slot once, each far from those just before. */

@@ -126,12 +126,34 @@ static int print_sample(const struct timeline *timeline, char **words, struct ca
 	return error;
 }
 
+/* Those that were given, as a job's options. */
+static void print_ratios(const struct ratios *ratios)
+{
+	const struct {
+		const char *name;
+		double value;
+	} all[] = {{"compress", ratios->compress},
+		   {"dedupe", ratios->dedupe},
+		   {"dedupe_unit", (double)ratios->dedupe_unit}};
+	const char *comma = "";
+
+	printf("\"ratios\": {");
+	for (size_t i = 0; i < sizeof(all) / sizeof(all[0]); i++) {
+		if (!all[i].value)
+			continue;
+		printf("%s\"stream_%s\": \"%.15g\"", comma, all[i].name, all[i].value);
+		comma = ", ";
+	}
+	printf("},\n ");
+}
+
 static void print_workload(const struct timeline *timeline)
 {
 	for (unsigned i = 0; i < timeline->warning_count; i++)
 		fprintf(stderr, "streammix: warning: %s\n", timeline->warnings[i].text);
 	printf("{\"has_bursts\": %s,\n ", timeline->mix.fitted.bursts.levels ? "true" : "false");
 	printf("\"burst_ios\": %.17g,\n ", (double)timeline->mix.fitted.bursts.period_ios);
+	print_ratios(&timeline->mix.ratios);
 	print_streams(&timeline->mix);
 	printf(",\n ");
 	print_steps(timeline);

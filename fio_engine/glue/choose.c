@@ -1,5 +1,6 @@
 #include "glue/choose.h"
 
+#include "glue/check.h"
 #include "glue/data.h"
 #include "glue/fault.h"
 #include "glue/io.h"
@@ -163,6 +164,8 @@ int choose_io(struct thread_data *td, struct io_u *io_u)
 			job_rest(worker->job);
 		return PREP_GO_ON;
 	}
+	if (worker->job->flight.checker && !check_has_room(worker))
+		return PREP_END;
 	if (!chooser->is_on && worker->job->flight.sampler.coverage.shift)
 		shifting_move(worker, io_u);
 	if (!chooser->is_on) {

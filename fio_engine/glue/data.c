@@ -48,6 +48,13 @@ int data_read_options(const struct worker *worker, struct cause *cause)
 	if (read_ratios(&ratios, worker->td, cause))
 		return -EINVAL;
 	ratios = ratios_or(ratios_or(ratios, section->mix->ratios), RATIOS_DEFAULT);
+	bool checks = worker->job->flight.checker;
+
+	if (rival && checks)
+		return cause_set(
+			cause, -EINVAL,
+			"%s makes fio's own data, which stream_check cannot check; keep one",
+			rival);
 	if (rival && ratios_reduce(&ratios))
 		return cause_set(cause, -EINVAL,
 				 "%s makes fio's own data, which would not have the ratios that "
@@ -55,7 +62,7 @@ int data_read_options(const struct worker *worker, struct cause *cause)
 				 "stream_dedupe=1",
 				 rival);
 	/* The engine refills every buffer too. */
-	if (rival || (o->refill_buffers && !ratios_reduce(&ratios)))
+	if (rival || (o->refill_buffers && !checks && !ratios_reduce(&ratios)))
 		section->ratios = (struct ratios){0};
 	else
 		section->ratios = ratios;
@@ -70,14 +77,14 @@ void data_start(struct worker *worker)
 
 	worker->generation = payload_new_series();
 	if (section->ratios.compress)
-		worker->data = DATA_GENERATED;
+		worker->data = worker->job->flight.checker ? DATA_BY_OTHERS : DATA_GENERATED;
 	else if (section->kind == WORKLOAD_PLAIN || (td->flags & TD_F_DO_VERIFY))
-		worker->data = DATA_BY_FIO;
+		worker->data = DATA_BY_OTHERS;
 	else if (td->flags & TD_F_REFILL_BUFFERS)
 		worker->data = DATA_REFILLED;
 	else if ((td->flags & TD_F_SCRAMBLE_BUFFERS) && !(td->flags & TD_F_COMPRESS))
 		worker->data = DATA_SCRAMBLED;
-	if (worker->data == DATA_GENERATED || section->kind != WORKLOAD_PLAIN)
+	if (section->ratios.compress || section->kind != WORKLOAD_PLAIN)
 		steer_buffers_alone(td);
 }
 
@@ -99,7 +106,7 @@ void data_fill(struct worker *worker, struct io_u *io_u)
 	case DATA_REFILLED:
 		io_u_fill_buffer(worker->td, io_u, worker->td->o.min_bs[DDIR_WRITE], io_u->buflen);
 		break;
-	case DATA_BY_FIO:
+	case DATA_BY_OTHERS:
 		break;
 	}
 }

@@ -35,7 +35,8 @@ static void free_buffers(struct thread_data *td)
 	if (!td->orig_buffer)
 		return;
 	/* fio frees them before ->cleanup, and nothing may be on its way into them. */
-	flight_disconnect(&worker->job->flight);
+	if (flight_outstanding(&worker->job->flight) || !worker->job->flight.checker)
+		flight_disconnect(&worker->job->flight);
 	worker->job->flight.backend->free(td->orig_buffer, worker->buffer_size);
 }
 

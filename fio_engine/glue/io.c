@@ -10,6 +10,7 @@
 #include "glue/client.h"
 #include "glue/fault.h"
 #include "glue/steer.h"
+#include "glue/verify.h"
 #include "job/fencing.h"
 
 #define LONGEST_NAP_NS (10 * MILLISECOND)
@@ -117,7 +118,10 @@ enum fio_q_status io_queue(struct thread_data *td, struct io_u *io_u)
 	if (!io->is_chosen)
 		adopt(worker->job, io, io_u);
 	request->buffer = io_u->xfer_buf;
-	request->unwanted = request->op == REQUEST_READ && td->o.verify == VERIFY_NONE;
+	request->unwanted =
+		request->op == REQUEST_READ && td->o.verify == VERIFY_NONE && !flight->checker;
+	if (fio_unlikely(td->o.verify != VERIFY_NONE) && request->op == REQUEST_WRITE)
+		verify_send_write(worker, io_u);
 	flight_add(flight, io);
 	if ((td->o.refill_buffers || td->o.verify != VERIFY_NONE) && request->op == REQUEST_WRITE &&
 	    (worker->io_path.refilled_bytes += request->length) >= FULL_BATCH_BYTES)
@@ -245,15 +249,6 @@ int io_reap(struct thread_data *td, unsigned least, unsigned most, const struct 
 	return (int)take_done(worker, most);
 }
 
-/* Before 3.40 fio always expects the seeds of a job that also reads in the order of writing. */
-static void accept_seed(const struct thread_data *td, struct io_u *io_u)
-{
-	const char *header = (const char *)io_u->buf + td->o.verify_offset;
-
-	memcpy(&io_u->rand_seed, header + offsetof(struct verify_header, rand_seed),
-	       sizeof(io_u->rand_seed));
-}
-
 struct io_u *io_event(struct thread_data *td, int index)
 {
 	struct worker *worker = td->io_ops_data;
@@ -262,8 +257,8 @@ struct io_u *io_event(struct thread_data *td, int index)
 
 	io_follow_epoch(worker);
 	job_count(worker->job, io, !td->o.disable_lat, latency_of(worker, io_u));
-	if (fio_unlikely(io_u->flags & IO_U_F_VER_LIST) && worker->chooser.is_on)
-		accept_seed(td, io_u);
+	if (fio_unlikely(td->o.verify != VERIFY_NONE) && io_u->ddir == DDIR_READ)
+		verify_take_read(worker, io_u);
 	return io_u;
 }
 

@@ -35,7 +35,8 @@ struct engine_options {
 	const struct piece *pieces;
 
 	char *round, *iops, *arrival, *shift;
-	char *compress, *dedupe, *dedupe_unit;
+	char *compress, *dedupe, *dedupe_unit, *check_memory, *part;
+	unsigned check;
 	char *report, *interval, *log, *messages;
 	unsigned report_intervals;
 	char *speed, *replay_part;

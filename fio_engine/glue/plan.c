@@ -2,10 +2,12 @@
 
 #include "backend/bdev_config.h"
 #include "base/text.h"
+#include "glue/check.h"
 #include "glue/data.h"
 #include "glue/interrupt.h"
 #include "glue/options.h"
 #include "glue/outputs.h"
+#include "glue/parts.h"
 #include "glue/refusals.h"
 #include "glue/steer.h"
 #include "glue/targets.h"
@@ -81,7 +83,8 @@ static int read_options(struct worker *worker, struct cause *cause)
 	if (option_duration(&job->flight.queue.timeout_ns, "nvmf_io_timeout", options->io_timeout,
 			    false, cause))
 		return -EINVAL;
-	if (read_spread(worker, cause) || outputs_read(worker, cause))
+	if (read_spread(worker, cause) || outputs_read(worker, cause) ||
+	    check_read_options(worker, cause))
 		return -EINVAL;
 	if (job->rank)
 		return 0;
@@ -107,7 +110,8 @@ void plan_queue(const struct worker *worker)
 	queue->trims = td_trim(td);
 	queue->largest_io = max(td->o.max_bs[DDIR_READ], td->o.max_bs[DDIR_WRITE]);
 	/* Only read_iolog, zones and a gap in rw= can misalign one: the rest is checked here. */
-	flight->checks_alignment = section->kind == WORKLOAD_PLAIN && !flight->backend->has_files;
+	flight->checks_alignment =
+		section->kind == WORKLOAD_PLAIN && (!flight->backend->has_files || flight->checker);
 }
 
 /* A job that outgrows the host's memory would be killed, or have others killed, without a word. */
@@ -146,6 +150,8 @@ static int find_targets(struct worker *worker, struct cause *cause)
 
 	uint64_t buffer_bytes = flight->queue.depth * flight->queue.largest_io;
 
+	if (flight->checker)
+		buffer_bytes += checker_buffer_bytes(&flight->queue);
 	if (check_buffers(worker, buffer_bytes, cause))
 		return -ENOMEM;
 	if (flight->backend->needs_spdk)
@@ -250,7 +256,7 @@ int plan_make(struct plan *plan, const struct ioengine_ops *ops, struct cause *c
 
 int plan_sources(struct plan *plan, struct cause *cause)
 {
-	int error = 0;
+	int error = parts_place(plan->workers, plan->count, cause);
 
 	for (unsigned i = 0; i < plan->count && !error; i++) {
 		const struct worker *worker = &plan->workers[i];
@@ -261,6 +267,7 @@ int plan_sources(struct plan *plan, struct cause *cause)
 		if (worker->job->section->kind == WORKLOAD_PLAIN)
 			error = refuse_offsets(worker, cause);
 		error = error ?: workload_place(worker, plan->workers, plan->count, cause);
+		error = error ?: check_place(worker, plan->workers, plan->count, cause);
 		if (!error_kind(plan, i, error, cause))
 			worker->job->group->is_paced |= worker->job->source->is_paced;
 	}

@@ -1,5 +1,6 @@
 #include "glue/run.h"
 
+#include "glue/check.h"
 #include "glue/choose.h"
 #include "glue/client.h"
 #include "glue/fault.h"
@@ -9,6 +10,7 @@
 #include "glue/plan.h"
 #include "glue/steer.h"
 #include "job/fencing.h"
+#include "glue/verify.h"
 #include "job/message.h"
 #include "job/results.h"
 #include "job/volumes.h"
@@ -132,6 +134,7 @@ int run_start_job(struct thread_data *td)
 	}
 	plan_queue(worker);
 	choose_start(worker);
+	verify_start(worker);
 
 	/* fio goes on without its buffers. */
 	int error = worker->failed_to_start ? -td->error : io_start(worker, &cause) ?: job_start(worker->job, &cause);
@@ -238,7 +241,10 @@ void run_end_job(struct thread_data *td)
 	if (worker->job->source && worker->job->source->ops->reach)
 		worker->job->flight.sampler.coverage.reach =
 			worker->job->source->ops->reach(worker->job->source);
-	job_stop(worker->job, end_of_io(worker, last_ns), is_cut(worker));
+	job_end(worker->job, end_of_io(worker, last_ns), is_cut(worker));
+	verify_end(worker);
+	check_read_back(worker, plan.workers, plan.count);
+	job_stop(worker->job);
 	io_stop(worker);
 	volumes_close(worker->job);
 	pthread_mutex_lock(&lock);
@@ -249,6 +255,7 @@ void run_end_job(struct thread_data *td)
 
 	if (publish() || error)
 		steer_error(td, EIO);
+	check_conclude(worker, plan.workers, plan.count);
 	client_flush();
 	pthread_mutex_unlock(&lock);
 	fencing_outlast(worker->job);

@@ -176,6 +176,12 @@ void steer_file_sizes(const struct worker *worker)
 	}
 }
 
+void steer_window(struct fio_file *file, uint64_t offset, uint64_t bytes)
+{
+	file->file_offset = offset;
+	file->io_size = bytes;
+}
+
 void steer_buffers(struct thread_data *td, void *buffers)
 {
 	td->orig_buffer = buffers;

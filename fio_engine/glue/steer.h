@@ -18,6 +18,9 @@ void steer_job(const struct worker *worker);
 void steer_files(const struct worker *worker);
 void steer_file_sizes(const struct worker *worker);
 
+/* After fio has worked out where a job goes in a file, and before it opens that. */
+void steer_window(struct fio_file *file, uint64_t offset, uint64_t bytes);
+
 void steer_buffers(struct thread_data *td, void *buffers);
 
 /* fio neither refills nor scrambles them from now on. */

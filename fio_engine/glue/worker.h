@@ -43,11 +43,12 @@ struct worker {
 	struct worker_clock clock;
 	struct chooser chooser;
 	enum {
-		DATA_BY_FIO, /* before ->prep, after it, or once for all */
+		DATA_BY_OTHERS, /* by fio, or by the checker */
 		DATA_GENERATED,
 		DATA_REFILLED,
 		DATA_SCRAMBLED
 	} data;
+	int (*fio_verifier)(struct thread_data *td, struct io_u **io_u);
 	uint64_t generation; /* of the next write's data */
 	struct io_path io_path;
 
@@ -59,6 +60,7 @@ struct worker {
 		WORKER_DONE
 	} state;
 	bool failed_to_start, has_started;
+	atomic_bool has_ended_io;
 };
 
 static inline uint64_t worker_now(struct worker *worker)
@@ -75,6 +77,12 @@ static inline uint64_t worker_now(struct worker *worker)
 static inline struct io_u *io_u_of(const struct worker *worker, const struct io *io)
 {
 	return worker->td->io_u_all.io_us[io->request.tag];
+}
+
+static inline bool files_overlap(const struct fio_file *a, const struct fio_file *b)
+{
+	return a->file_offset < b->file_offset + b->io_size &&
+	       b->file_offset < a->file_offset + a->io_size;
 }
 
 static inline unsigned volume_of_file(const struct fio_file *file)

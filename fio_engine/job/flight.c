@@ -62,18 +62,25 @@ int flight_start(struct flight *flight, struct cause *cause)
 				 "out of memory; lower iodepth, or raise nvmf_memory");
 	for (unsigned i = 0; i < queue->depth; i++)
 		flight->ios[i].request.tag = i;
-	return flight->backend->start(queue, cause);
+
+	int error = flight->backend->start(queue, cause);
+
+	return error || !flight->checker ? error : checker_start(flight->checker, cause);
 }
 
 void flight_disconnect(struct flight *flight)
 {
 	flight->backend->stop(&flight->queue);
 	flight->queue.state = NULL;
+	if (flight->checker)
+		flight->checker->has_lost_target = true;
 }
 
 void flight_stop(struct flight *flight)
 {
 	flight_disconnect(flight);
+	if (flight->checker)
+		checker_stop(flight->checker);
 	if (flight->read_buffers)
 		flight->backend->free(flight->read_buffers, read_buffers_size(&flight->queue));
 	if (flight->sampler.buffer)
@@ -119,6 +126,8 @@ unsigned flight_send(struct flight *flight, uint64_t now_ns)
 			request_fail(request, EINVAL,
 				     "its offset or size is not a multiple of the block size");
 			queue_finish(queue, request);
+		} else if (flight->checker) {
+			checker_submit(flight->checker, request, now_ns);
 		} else {
 			flight->backend->submit(queue, request);
 		}
@@ -133,6 +142,8 @@ unsigned flight_poll(struct flight *flight, uint64_t now_ns, uint64_t max_wait_n
 	unsigned known = queue->done_count;
 
 	flight->backend->poll(queue, max_wait_ns);
+	if (flight->checker)
+		checker_collect(flight->checker);
 	/* The kernel ends a nap with the first answer. */
 	if (max_wait_ns && flight->backend->has_files)
 		flight->drained_ns = now_ns = ns_min(clock_ns(), now_ns + max_wait_ns);
@@ -146,8 +157,14 @@ unsigned flight_poll(struct flight *flight, uint64_t now_ns, uint64_t max_wait_n
 unsigned flight_take(struct flight *flight, struct io **taken, unsigned most)
 {
 	struct queue *queue = &flight->queue;
+
+	if (flight->checker)
+		checker_collect(flight->checker);
+
 	unsigned count = queue->done_count < most ? queue->done_count : most;
 
+	if (flight->checker)
+		flight->checker->collected -= count;
 	for (unsigned i = 0; i < count; i++) {
 		taken[i] = &flight->ios[queue->done[i]->tag];
 		sampler_take(&flight->sampler, queue->done[i]);
@@ -190,6 +207,8 @@ void flight_watch(struct flight *flight, uint64_t now_ns, bool is_interrupted, b
 	/* If this thread was stopped, the answers may be waiting for it. */
 	if (was_absent || !flight->backend->give_up)
 		return;
+	if (flight->checker)
+		checker_watch(flight->checker);
 	/* Finished I/Os that were not asked for yet are not late. */
 	for (unsigned i = 0; i < queue->done_count; i++)
 		flight->ios[queue->done[i]->tag].sent_ns = now_ns;

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "job/checker.h"
 #include "job/sampler.h"
 #include "job/service.h"
 
@@ -29,7 +30,8 @@ struct flight {
 	const struct backend *backend;
 	struct queue queue;
 	bool checks_alignment;
-	bool spreads_by_load; /* stream_spread=independent */
+	bool spreads_by_load;	 /* stream_spread=independent */
+	struct checker *checker; /* with stream_check; it outlasts flight_stop(), for the report */
 
 	struct io *ios; /* by tag */
 	struct io **unsent;

@@ -341,10 +341,14 @@ static void finish_recording(struct job *job, uint64_t end_ns, bool is_cut)
 			end_ns, steps, played_ns);
 }
 
-void job_stop(struct job *job, uint64_t end_ns, bool is_cut)
+void job_end(struct job *job, uint64_t end_ns, bool is_cut)
 {
 	if (job->outcome.has_run)
 		finish_recording(job, end_ns, is_cut);
+}
+
+void job_stop(struct job *job)
+{
 	flight_stop(&job->flight);
 	if (job->source)
 		job->source->ops->free(job->source);

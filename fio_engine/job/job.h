@@ -11,6 +11,7 @@
 #include "job/section.h"
 #include "record/group.h"
 #include "record/recorder.h"
+#include "record/verify.h"
 
 /* What the user wants of a job's results. */
 struct reporting {
@@ -69,17 +70,19 @@ struct job {
 	struct membership membership;
 
 	struct outcome outcome;
+	struct verify_results verified;
 	atomic_bool group_has_failed; /* the leader's counts */
 };
 
 /* The I/Os that it may have outstanding. A timeline may leave a job none. */
 unsigned job_depth(const struct job *job);
 
-/* On the job's own thread, once it has a source. job_stop() follows in any case. */
+/* On the job's own thread, once it has a source. job_end() and job_stop() always follow. */
 int job_start(struct job *job, struct cause *cause);
 
 /* `is_cut`: it ends by the clock or by a fault, and not because it has done all its I/Os. */
-void job_stop(struct job *job, uint64_t end_ns, bool is_cut);
+void job_end(struct job *job, uint64_t end_ns, bool is_cut);
+void job_stop(struct job *job);
 
 /*
  * Before the first I/O, and again when the ramp ends: counting then starts afresh, but the load

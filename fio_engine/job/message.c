@@ -159,7 +159,8 @@ void say_error(enum error_kind error_kind, int error, const char *format, ...)
 	static const char *const kinds[] = {[ERROR_KIND_INPUT] = "input",
 					    [ERROR_KIND_TARGET] = "target",
 					    [ERROR_KIND_IO] = "io",
-					    [ERROR_KIND_OUTPUT] = "output"};
+					    [ERROR_KIND_OUTPUT] = "output",
+					    [ERROR_KIND_CHECK] = "check"};
 	va_list args;
 
 	va_start(args, format);

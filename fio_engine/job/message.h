@@ -11,7 +11,8 @@ enum error_kind {
 	ERROR_KIND_INPUT,
 	ERROR_KIND_TARGET,
 	ERROR_KIND_IO,
-	ERROR_KIND_OUTPUT
+	ERROR_KIND_OUTPUT,
+	ERROR_KIND_CHECK /* the data was wrong, or could not be checked */
 };
 
 /* For a fio server, whose lines have to reach its client. Called by one thread at a time. */

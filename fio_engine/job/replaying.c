@@ -10,19 +10,7 @@
 #include "job/message.h"
 
 #define LONGEST_NS 0x1p62
-#define MOST_PARTS 65536
 #define TAKES_A_WHILE_IOS 20000000
-
-static bool parse_part(struct replay *replay, const char *text)
-{
-	char *end;
-	unsigned long part = strtoul(text, &end, 10);
-	unsigned long parts = *end == '/' ? strtoul(end + 1, &end, 10) : 0;
-
-	replay->part = part - 1;
-	replay->parts = parts;
-	return !*end && part && part <= parts && parts <= MOST_PARTS;
-}
 
 int replaying_load(struct replay *replay, const char *speed, const char *part, unsigned jobs,
 		   struct cause *cause)
@@ -41,10 +29,8 @@ int replaying_load(struct replay *replay, const char *speed, const char *part, u
 	if (replay->speed && (double)header->length_ns / replay->speed > LONGEST_NS)
 		return cause_set(cause, -EINVAL, "stream_speed=%s: that would take over a century",
 				 excerpt(speed).text);
-	if (part && !parse_part(replay, part))
-		return cause_set(cause, -EINVAL,
-				 "stream_replay_part=%s: give K/N, such as 2/3 for the second of "
-				 "three hosts",
+	if (part && !part_parse(part, &replay->part, &replay->parts))
+		return cause_set(cause, -EINVAL, "stream_replay_part=%s: " PART_ADVICE,
 				 excerpt(part).text);
 	if (header->io_count > TAKES_A_WHILE_IOS)
 		say_note("checking the %" PRIu64 " I/Os of %s", header->io_count,

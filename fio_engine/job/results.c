@@ -240,12 +240,36 @@ static int add_job(struct group *group, const struct job *job)
 	return add_volumes(group, job) ?: paths_hand_in(&group->paths, job);
 }
 
+static int add_check(struct group *group, const struct job *job)
+{
+	const struct checker *checker = job->flight.checker;
+	int error = 0;
+
+	verify_results_merge(&group->verified, &job->verified);
+	if (!checker)
+		return 0;
+	check_results_add(&group->check, &checker->counts, checker->read_back_ns);
+	for (unsigned i = 0; i < job->flight.queue.volume_count && !error; i++) {
+		const struct shared_ledger *shared = checker->ledgers[i];
+
+		if (checker->counts.bad_blocks)
+			error = check_results_add_source(
+				&group->check,
+				(struct fault_source){
+					&shared->ledger.known.faults, &checker->counts,
+					job->flight.queue.volumes[i].name, shared->paths});
+	}
+	return error;
+}
+
 int results_add(struct job *job)
 {
 	int error = job->outcome.has_run && !job->reporting.has_no_figures
 			    ? add_job(job->group, job)
 			    : 0;
 
+	if (!error && job->outcome.has_run)
+		error = add_check(job->group, job);
 	recorder_free(&job->recorder);
 	if (error)
 		say_error(ERROR_KIND_OUTPUT, error, "out of memory for the results");

@@ -5,9 +5,11 @@
 #include <stdio.h>
 
 #include "mix/timeline.h"
+#include "record/check.h"
 #include "record/coverage.h"
 #include "record/paths.h"
 #include "record/series.h"
+#include "record/verify.h"
 
 #define MAX_PERCENTILES 64
 
@@ -89,6 +91,8 @@ struct group {
 	const char *spread;    /* of a job's I/Os over its volumes; NULL if each has one */
 	struct replay_result replay;
 	struct coverage coverage;
+	struct check_results check;
+	struct verify_results verified;
 	bool writes_data;
 	struct ratios ratios; /* one is 0 if fio makes some of the data, or the jobs differ */
 	struct tally verify, flushes;

@@ -417,6 +417,75 @@ static void write_data(writer *json, const struct group *group)
 	spdk_json_write_object_end(json);
 }
 
+static void write_fault(writer *json, const struct fault_result *fault)
+{
+	spdk_json_write_object_begin(json);
+	write_text(json, "kind", fault->kind);
+	write_text(json, "target", fault->target);
+	spdk_json_write_named_uint64(json, "offset", fault->offset);
+	spdk_json_write_named_uint64(json, "bytes", fault->bytes);
+	write_number(json, "written_s", fault->written_s);
+	write_number(json, "acknowledged_s", fault->acknowledged_s);
+	spdk_json_write_named_bool(json, "exact_times", fault->has_exact_times);
+	write_number(json, "found_s", fault->found_s);
+	write_text(json, "path", fault->path);
+	write_number(json, "failover_s", fault->failover ? fault->failover->start_s : NAN);
+	spdk_json_write_object_end(json);
+}
+
+static void write_check(writer *json, const struct group *group)
+{
+	const struct check_counts *counts = &group->check.counts;
+	struct fault_cursor cursor = {0};
+	struct fault_result fault;
+
+	if (!group->check.is_on) {
+		spdk_json_write_named_null(json, "check");
+		return;
+	}
+	spdk_json_write_named_object_begin(json, "check");
+	spdk_json_write_named_uint64(json, "writes", counts->writes);
+	spdk_json_write_named_uint64(json, "blocks_checked", counts->blocks_checked);
+	spdk_json_write_named_uint64(json, "bad_blocks", counts->bad_blocks);
+	spdk_json_write_named_uint64(json, "unchecked", counts->unchecked);
+	spdk_json_write_named_uint64(json, "overwritten", counts->overwritten);
+	spdk_json_write_named_uint64(json, "unflushed_gone", counts->unflushed_gone);
+	spdk_json_write_named_uint64(json, "early_reads", counts->early_reads);
+	write_number(json, "read_back_s", group->check.read_back_s);
+	spdk_json_write_named_array_begin(json, "faults");
+	while (check_results_next_fault(&group->check, &group->paths, group_start_ns(group),
+					&cursor, &fault))
+		write_fault(json, &fault);
+	spdk_json_write_array_end(json);
+	spdk_json_write_object_end(json);
+}
+
+static void write_verified(writer *json, const struct verify_results *verified)
+{
+	if (!verified->is_on) {
+		spdk_json_write_named_null(json, "verified");
+		return;
+	}
+	spdk_json_write_named_object_begin(json, "verified");
+	spdk_json_write_named_uint64(json, "blocks", verified->blocks);
+	spdk_json_write_named_bool(json, "age_checked",
+				   verified->blocks && !verified->has_unknown_ages);
+	spdk_json_write_named_uint64(json, "bad_blocks", verified->mismatch_count);
+	spdk_json_write_named_array_begin(json, "faults");
+	for (unsigned i = 0; i < verified->listed; i++) {
+		const struct mismatch *mismatch = &verified->mismatches[i];
+
+		spdk_json_write_object_begin(json);
+		write_text(json, "kind", mismatch->is_stale ? "stale" : "mismatch");
+		write_text(json, "target", mismatch->target);
+		spdk_json_write_named_uint64(json, "offset", mismatch->offset);
+		spdk_json_write_named_uint64(json, "bytes", mismatch->bytes);
+		spdk_json_write_object_end(json);
+	}
+	spdk_json_write_array_end(json);
+	spdk_json_write_object_end(json);
+}
+
 static void write_outages(writer *json, const struct group *group)
 {
 	spdk_json_write_named_array_begin(json, "outages");
@@ -487,6 +556,8 @@ static int write_group(const struct group *group, FILE *file)
 	write_replay(json, &group->replay);
 	write_coverage(json, &group->coverage);
 	write_data(json, group);
+	write_check(json, group);
+	write_verified(json, &group->verified);
 	write_outages(json, group);
 	write_failovers(json, group);
 	write_recovery(json, &group->paths);

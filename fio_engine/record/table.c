@@ -176,8 +176,8 @@ static void put_messages(FILE *file, const struct group *group)
 		fprintf(file, "  data: deduplicates %g:1 in units of %s, and compresses %g:1\n",
 			group->ratios.dedupe, size_format(group->ratios.dedupe_unit).text,
 			group->ratios.compress);
-	if (group->verify.ios)
-		fprintf(file, "  besides: %" PRIu64 " reads to verify\n", group->verify.ios);
+	verify_results_write(&group->verified, file);
+	check_results_write(&group->check, &group->paths, group_start_ns(group), file);
 	if (group->flushes.ios)
 		fprintf(file, "  besides: %" PRIu64 " flushes\n", group->flushes.ios);
 	if (group->drops_reads)

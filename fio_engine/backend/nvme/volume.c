@@ -148,6 +148,7 @@ static int choose_namespace(struct volume *volume, struct cause *cause)
 	volume->capacity = geometry.capacity;
 	volume->can_trim = geometry.can_trim;
 	volume->can_zero = geometry.can_zero;
+	volume->has_volatile_cache = spdk_nvme_ctrlr_get_data(controller->ctrlr)->vwc.present;
 	volume->is_on_spdk = is_spdk_target(controller->ctrlr);
 	warn_of_protection(volume, &geometry.metadata, cause);
 	return 0;
