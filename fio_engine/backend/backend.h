@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #include "backend/address.h"
+#include "base/network.h"
 #include "mix/mix.h"
 
 /* A namespace, a block device or a file. */
@@ -70,6 +71,7 @@ struct path {
 	const char *ana_state; /* the last that was known; NULL if the target has no ANA */
 	bool is_connected;     /* at the end */
 	bool is_on_spdk;
+	struct network_counts network; /* the job clears it */
 };
 
 /* A volume's I/O had to leave a path, or went back to a better one. */
@@ -99,7 +101,7 @@ struct queue {
 	unsigned volume_count;
 	unsigned depth;
 	const struct mix *mix; /* what to expect */
-	uint64_t largest_io;   /* read or write */
+	uint64_t largest_io; /* read or write; a rare one may be larger, and is never `unwanted` */
 	bool reads, writes, trims;
 	bool may_drop_reads;	  /* their data need not even be copied out of the kernel */
 	uint64_t timeout_ns;	  /* of a request */
@@ -172,6 +174,13 @@ struct backend {
 
 	/* With `fenced_ranges`: whether a request would have to wait behind the fence. */
 	bool (*is_fenced)(const struct queue *queue, const struct request *request);
+
+	/*
+	 * Optional, for each request that has just succeeded: sets `state` if it knows the network
+	 * that the request took. After one that `is_slow` it looks afresh.
+	 */
+	void (*network)(struct queue *queue, const struct request *request, uint64_t now_ns,
+			bool is_slow, struct network_state *state);
 
 	/* Optional: the target's number for one of a volume's queue pairs. */
 	unsigned (*queue_id)(const struct queue *queue, unsigned volume, unsigned connection);

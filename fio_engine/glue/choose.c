@@ -148,6 +148,21 @@ static bool await_overlaps(struct worker *worker, struct io *io)
 	return true;
 }
 
+/* A wait for one of these is a wait for room, as in a depth that is too low. */
+static bool await_large_buffer(struct worker *worker, struct io_u *io_u, struct io *io)
+{
+	uint64_t since_ns = worker->clock.now_ns;
+
+	while (!(io_u->xfer_buf = large_buffers_take(&worker->job->flight.large, io)))
+		if (!io_wait(worker, NEVER, true))
+			return false;
+	if (io->wait.due_ns) {
+		io->wait.held_ns += worker->clock.now_ns - since_ns;
+		io->wait.queue_ns += worker->clock.now_ns - since_ns;
+	}
+	return true;
+}
+
 int choose_io(struct thread_data *td, struct io_u *io_u)
 {
 	struct worker *worker = td->io_ops_data;
@@ -189,6 +204,9 @@ int choose_io(struct thread_data *td, struct io_u *io_u)
 	if (fio_unlikely(fence_stands(worker->job)))
 		fencing_move(worker->job, &next, io);
 	if (fio_unlikely(chooser->avoids_overlap) && !await_overlaps(worker, io))
+		return PREP_END;
+	if (large_buffers_serve(&worker->job->flight.large, next.length) &&
+	    next.op <= STREAM_WRITE && !await_large_buffer(worker, io_u, io))
 		return PREP_END;
 	if (next.volume != proposed && !steer_to_file(td, io_u, td->files[next.volume], false))
 		return PREP_END;

@@ -93,6 +93,12 @@ void data_fill(struct worker *worker, struct io_u *io_u)
 	const struct payload *payload = &worker->job->section->payload;
 	char *buffer = io_u->xfer_buf;
 
+	/* fio has put its data in its own buffers only. */
+	if (buffer != io_u->buf && !worker->job->section->ratios.compress) {
+		fill_io_buffer(worker->td, buffer, worker->td->o.min_bs[DDIR_WRITE],
+			       io_u->xfer_buflen);
+		return;
+	}
 	switch (worker->data) {
 	case DATA_GENERATED:
 		payload_fill(payload, worker->generation++, io_u->offset, buffer,

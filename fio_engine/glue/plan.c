@@ -148,7 +148,8 @@ static int find_targets(struct worker *worker, struct cause *cause)
 	steer_job(worker);
 	plan_queue(worker);
 
-	uint64_t buffer_bytes = flight->queue.depth * flight->queue.largest_io;
+	uint64_t buffer_bytes = flight->queue.depth * flight->queue.largest_io +
+				large_buffers_bytes(&flight->large);
 
 	if (flight->checker)
 		buffer_bytes += checker_buffer_bytes(&flight->queue);
@@ -184,7 +185,7 @@ static int fit_streams(struct worker *worker, struct cause *cause)
 	return worker->job->section->kind == WORKLOAD_PLAIN ? refuse_block_sizes(worker, cause) : 0;
 }
 
-static int error_kind(const struct plan *plan, unsigned index, int error, struct cause *cause)
+static int name_job(const struct plan *plan, unsigned index, int error, struct cause *cause)
 {
 	if (error && plan->section_count > 1)
 		cause_prepend(cause, "job %s: ", excerpt(plan->jobs[index].name).text);
@@ -197,7 +198,7 @@ static int for_all(struct plan *plan, int (*action)(struct worker *, struct caus
 	int error = 0;
 
 	for (unsigned i = 0; i < plan->count && !error; i++)
-		error = error_kind(plan, i, action(&plan->workers[i], cause), cause);
+		error = name_job(plan, i, action(&plan->workers[i], cause), cause);
 	return error;
 }
 
@@ -268,7 +269,7 @@ int plan_sources(struct plan *plan, struct cause *cause)
 			error = refuse_offsets(worker, cause);
 		error = error ?: workload_place(worker, plan->workers, plan->count, cause);
 		error = error ?: check_place(worker, plan->workers, plan->count, cause);
-		if (!error_kind(plan, i, error, cause))
+		if (!name_job(plan, i, error, cause))
 			worker->job->group->is_paced |= worker->job->source->is_paced;
 	}
 	return error;

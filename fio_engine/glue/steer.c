@@ -106,6 +106,24 @@ static void steer_for_timeline(struct thread_options *o, const struct job *job)
 	o->timeout = o->timeout ?: (job->section->timeline.length_ns + SECOND) / MICROSECOND;
 }
 
+/* fio's own buffers are then for the usual I/Os. */
+static void steer_for_large_ios(struct thread_options *o, struct job *job)
+{
+	const struct section *section = job->section;
+	struct large_buffers *large = &job->flight.large;
+
+	*large = large_buffers_plan(
+		section->mix, o->iodepth,
+		section->kind == WORKLOAD_REPLAY ? section->replay.file.header.io_count : 0);
+	if (!large->count)
+		return;
+	for_each_rw_ddir(ddir) {
+		o->max_bs[ddir] = min(o->max_bs[ddir], (unsigned long long)large->above_bytes);
+		o->bs[ddir] = o->ba[ddir] = o->min_bs[ddir] = min(o->min_bs[ddir], o->max_bs[ddir]);
+	}
+	o->rw_min_bs = min(o->rw_min_bs, (unsigned long long)large->above_bytes);
+}
+
 void steer_job(const struct worker *worker)
 {
 	struct thread_data *td = worker->td;
@@ -123,6 +141,8 @@ void steer_job(const struct worker *worker)
 	else if (flight->backend->gains_by_turns && !fio_option_is_set(o, file_service_type))
 		td->file_service_nr =
 			min(max(o->iodepth / flight->queue.volume_count, 1U), LONGEST_TURN);
+	if (section->kind != WORKLOAD_PLAIN && o->verify == VERIFY_NONE)
+		steer_for_large_ios(o, worker->job);
 	if (!fio_option_is_set(o, iodepth_batch) && !fio_pauses_after_queueing(td))
 		o->iodepth_batch = o->iodepth;
 	if (!fio_option_is_set(o, iodepth_batch_complete_max) || !o->iodepth_batch_complete_max)

@@ -43,6 +43,7 @@ void *flight_alloc(const struct flight *flight, size_t size)
 int flight_start(struct flight *flight, struct cause *cause)
 {
 	struct queue *queue = &flight->queue;
+	struct large_buffers *large = &flight->large;
 
 	flight->ios = calloc(queue->depth, sizeof(*flight->ios));
 	flight->unsent = calloc(queue->depth, sizeof(struct io *));
@@ -51,12 +52,17 @@ int flight_start(struct flight *flight, struct cause *cause)
 		flight->read_buffers = flight_alloc(flight, read_buffers_size(queue));
 	if (has_samples(flight))
 		flight->sampler.buffer = flight_alloc(flight, queue->largest_io);
+	if (large->count) {
+		large->memory = flight_alloc(flight, large_buffers_bytes(large));
+		large->users = calloc(large->count, sizeof(struct io *));
+	}
 	if (flight->spreads_by_load)
 		flight->loads = calloc(queue->volume_count, sizeof(*flight->loads));
 	if (*queue->stop)
 		return cause_set(cause, -ECANCELED, "interrupted before the first I/O");
 	if (!flight->ios || (flight->spreads_by_load && !flight->loads) || !flight->unsent ||
 	    (has_samples(flight) && !flight->sampler.buffer) || !queue->done ||
+	    (large->count && !(large->memory && large->users)) ||
 	    (read_buffers_size(queue) && !flight->read_buffers))
 		return cause_set(cause, -ENOMEM,
 				 "out of memory; lower iodepth, or raise nvmf_memory");
@@ -85,6 +91,9 @@ void flight_stop(struct flight *flight)
 		flight->backend->free(flight->read_buffers, read_buffers_size(&flight->queue));
 	if (flight->sampler.buffer)
 		flight->backend->free(flight->sampler.buffer, flight->queue.largest_io);
+	if (flight->large.memory)
+		flight->backend->free(flight->large.memory, large_buffers_bytes(&flight->large));
+	free(flight->large.users);
 	free(flight->ios);
 	free(flight->unsent);
 	free(flight->loads);
@@ -170,6 +179,8 @@ unsigned flight_take(struct flight *flight, struct io **taken, unsigned most)
 		sampler_take(&flight->sampler, queue->done[i]);
 		taken[i]->sent_ns = 0;
 		taken[i]->is_outstanding = false;
+		if (large_buffers_serve(&flight->large, taken[i]->request.length))
+			large_buffers_release(&flight->large, taken[i]);
 		if (flight->loads)
 			flight->loads[taken[i]->request.volume]--;
 	}

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "job/checker.h"
+#include "job/large_buffers.h"
 #include "job/sampler.h"
 #include "job/service.h"
 
@@ -30,6 +31,7 @@ struct flight {
 	const struct backend *backend;
 	struct queue queue;
 	bool checks_alignment;
+	struct large_buffers large;
 	bool spreads_by_load;	 /* stream_spread=independent */
 	struct checker *checker; /* with stream_check; it outlasts flight_stop(), for the report */
 
@@ -63,6 +65,9 @@ static inline void flight_add(struct flight *flight, struct io *io)
 {
 	struct request *request = &io->request;
 
+	/* Buffers for unwanted data are of the usual size. */
+	if (large_buffers_serve(&flight->large, request->length))
+		request->unwanted = false;
 	if (flight->read_buffers && request->unwanted)
 		request->buffer = flight->read_buffers + request->tag * flight->queue.largest_io;
 	sampler_send(&flight->sampler, &flight->queue, request);

@@ -110,7 +110,9 @@ void job_begin(struct job *job, uint64_t now_ns, bool is_ramp, uint64_t runtime_
 		job->source->ops->begin(job->source, now_ns, is_ramp);
 	demand_recount(&job->demand, goes_on ? now_ns : 0);
 	job->outcome.ramp_backlog = (uint64_t)ramp_backlog(job);
-	job->outcome.late_ios = 0;
+	job->outcome.late = (struct amount){0};
+	for (unsigned i = 0; i < job->flight.queue.path_count; i++)
+		job->flight.queue.paths[i].network = (struct network_counts){0};
 	job->flight.queue.recovery = (struct recovery){0};
 	job->pause_by_deadline_ns = job->pause_when_sent_ns = 0;
 	job->start_ns = is_ramp ? 0 : now_ns;
@@ -218,7 +220,7 @@ unsigned job_send(struct job *job, uint64_t now_ns, bool is_full)
 			flight->unsent[i]->wait = (struct wait){.due_ns = now_ns};
 	job->sent_ns = now_ns;
 	job->pause_when_sent_ns = job->pause_by_deadline_ns;
-	job->outstanding_when_sent = flight_outstanding(flight);
+	job->since_sent = (struct amount){0};
 	job_poll(job, now_ns, 0, is_full);
 	return count;
 }
@@ -248,9 +250,27 @@ unsigned job_take(struct job *job, uint64_t now_ns, struct io **taken, unsigned 
 		    (struct stall){now_ns - job->progress_ns, now_ns});
 	job->progress_ns = now_ns;
 	job->is_behind_fence = false;
-	if (now_ns > job->deadline_ns)
-		job->outcome.late_ios += count;
 	return count;
+}
+
+static struct stage_times split_time(struct job *job, struct io *io, uint64_t latency_ns)
+{
+	struct flight *flight = &job->flight;
+	struct stage_times times = service_split_wait(&io->wait, io->network_share, latency_ns);
+	struct network_state network = {0};
+
+	io->trip.reaped_ns = job->progress_ns;
+	if (flight->backend->network)
+		flight->backend->network(&flight->queue, &io->request, job->progress_ns,
+					 service_is_slow(&job->service, &io->trip), &network);
+	service_split_trip(&job->service, &io->trip, &network, &times);
+	return times;
+}
+
+static void add_io(struct amount *amount, const struct io *io)
+{
+	amount->ios++;
+	amount->bytes += io->request.length;
 }
 
 void job_count(struct job *job, struct io *io, bool has_latency, uint64_t latency_ns)
@@ -272,11 +292,11 @@ void job_count(struct job *job, struct io *io, bool has_latency, uint64_t latenc
 	}
 	sample.has_stages = !sample.has_failed && io->stream < job->recorder.streams &&
 			    (sample.is_paced || has_latency);
-	if (sample.has_stages) {
-		io->trip.reaped_ns = job->progress_ns;
-		sample.times = service_split_wait(&io->wait, io->network_share, sample.due_ns);
-		service_split_trip(&job->service, &io->trip, &sample.times);
-	}
+	if (sample.has_stages)
+		sample.times = split_time(job, io, sample.due_ns);
+	add_io(&job->since_sent, io);
+	if (job->progress_ns > job->deadline_ns)
+		add_io(&job->outcome.late, io);
 	recorder_add(&job->recorder, &sample);
 	io->wait = (struct wait){0};
 }
@@ -305,7 +325,7 @@ static void note_lengths(struct job *job, uint64_t end_ns, bool is_cut)
 	if (end_ns < job->deadline_ns && (is_cut || job->source->is_paced)) {
 		load_end_ns = job->sent_ns;
 		load_pause_ns = job->pause_when_sent_ns;
-		outcome->late_ios = job->outstanding_when_sent;
+		outcome->late = job->since_sent;
 	}
 	outcome->seconds[LENGTH_OF_IO] = ns_seconds(end_ns - job->start_ns);
 	outcome->seconds[LENGTH_OF_LOAD] = ns_seconds(ns_between(job->start_ns, load_end_ns));

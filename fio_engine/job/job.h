@@ -32,10 +32,14 @@ enum job_length {
 	JOB_LENGTHS
 };
 
+struct amount {
+	uint64_t ios, bytes;
+};
+
 struct outcome {
 	bool has_run, is_to_come, was_interrupted;
 	double seconds[JOB_LENGTHS];
-	uint64_t late_ios;	     /* that finished after its load */
+	struct amount late;	     /* that finished after its load */
 	double asked_iops, period_s; /* as its source has them */
 	uint64_t ramp_backlog;	     /* I/Os that were waiting for their turn when the ramp ended */
 	char *error;
@@ -51,7 +55,7 @@ struct job {
 	uint64_t start_ns, deadline_ns; /* of what is measured; 0 until then */
 	uint64_t progress_ns;		/* when an I/O last finished, or left an empty queue */
 	uint64_t sent_ns;		/* when the last I/O left */
-	unsigned outstanding_when_sent;
+	struct amount since_sent;	/* that have finished since then */
 	bool has_begun;
 	bool is_behind_fence; /* at the last poll, all that was unfinished was */
 	uint64_t pause_by_deadline_ns, pause_when_sent_ns; /* parts of its recovery's */

@@ -13,7 +13,8 @@ static int add_path(struct path_results *results, const struct job *job, unsigne
 					      .address = path->address,
 					      .ana_state = path->ana_state,
 					      .is_connected = path->is_connected,
-					      .is_on_spdk = path->is_on_spdk});
+					      .is_on_spdk = path->is_on_spdk,
+					      .network = path->network});
 
 	if (!tally)
 		return -ENOMEM;

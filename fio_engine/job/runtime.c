@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-/* I/Os that outlast the load are stragglers if they are no more than this part of all. */
+/* I/Os that outlast the load are stragglers if they are at most this part of the I/Os and bytes. */
 #define STRAGGLER_SHARE 0.1
 /* fio counts in milliseconds. Its runtime stands within this, so that both give the same IOPS. */
 #define TOLERANCE_S 0.002
@@ -40,7 +40,7 @@ static double union_s(const struct job *first, const struct job *end, enum job_l
 void runtime_settle(struct group *group, const struct job *first, const struct job *end)
 {
 	struct span *run = &group->run;
-	double ios = (double)run->total.ios, late = 0;
+	double ios = (double)run->total.ios, late_ios = 0, late_bytes = 0;
 	double fios_s = union_s(first, end, LENGTH_BY_FIO);
 	/* fio's also has a last thinktime. */
 	double seconds = fmin(fios_s, union_s(first, end, LENGTH_OF_IO));
@@ -49,17 +49,20 @@ void runtime_settle(struct group *group, const struct job *first, const struct j
 	for (const struct job *job = first; job < end; job++) {
 		if (!is_measured(job))
 			continue;
-		late += (double)job->outcome.late_ios;
+		late_ios += (double)job->outcome.late.ios;
+		late_bytes += (double)job->outcome.late.bytes;
 		group->elapsed_s = fmax(group->elapsed_s,
 					ns_seconds(job->start_ns - group->start_ns) +
 						job->outcome.seconds[LENGTH_OF_IO] +
 						ns_seconds(job->flight.queue.recovery.pause_ns));
 	}
+
+	double late = fmax(late_ios / ios, late_bytes / (double)run->total.bytes);
+
 	/* Stragglers count for the time that they would take at the rate of the others. */
-	if (ios && late <= ios * STRAGGLER_SHARE)
-		seconds =
-			fmin(seconds, fmax(union_s(first, end, LENGTH_OF_LOAD) * ios / (ios - late),
-					   run->offered_s));
+	if (late <= STRAGGLER_SHARE)
+		seconds = fmin(seconds, fmax(union_s(first, end, LENGTH_OF_LOAD) / (1 - late),
+					     run->offered_s));
 	/* To make up for the ramp is no gain. */
 	if (group->ramp_backlog && run->counters->offered)
 		seconds = fmax(seconds, run->offered_s * ios / run->counters->offered);

@@ -306,6 +306,24 @@ int message_write_json(const struct message *message, FILE *file)
 	return end_line(json, file);
 }
 
+static void write_network(writer *json, const struct network_counts *network)
+{
+	double samples = (double)network->samples;
+
+	if (!samples) {
+		spdk_json_write_named_null(json, "network");
+		return;
+	}
+	spdk_json_write_named_object_begin(json, "network");
+	write_number(json, "min_rtt_us", (double)network->least_rtt_ns / MICROSECOND);
+	write_number(json, "rtt_us", (double)network->rtt_sum_ns / samples / MICROSECOND);
+	spdk_json_write_named_uint64(json, "retransmits", network->retransmits);
+	spdk_json_write_named_uint64(json, "out_of_order", network->out_of_order);
+	write_number(json, "window_limited_s", ns_seconds(network->window_limited_ns));
+	write_number(json, "saturated_share", (double)network->saturated_samples / samples);
+	spdk_json_write_object_end(json);
+}
+
 static void write_paths(writer *json, const struct group *group, const char *target)
 {
 	spdk_json_write_named_array_begin(json, "paths");
@@ -321,6 +339,7 @@ static void write_paths(writer *json, const struct group *group, const char *tar
 		spdk_json_write_named_bool(json, "connected", path->is_connected);
 		write_figures(json, group, path->tally, group->run.seconds, false);
 		write_slow_ios(json, group, path->tally);
+		write_network(json, &path->network);
 		spdk_json_write_object_end(json);
 	}
 	spdk_json_write_array_end(json);

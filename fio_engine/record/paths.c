@@ -14,9 +14,11 @@ struct tally *path_results_path(struct path_results *results, struct path_result
 	for (unsigned i = results->path_count; i--;) {
 		struct path_result *known = &results->paths[i];
 
-		if (strcmp(known->address, path.address) == 0 &&
-		    strcmp(known->target, path.target) == 0)
-			return known->tally;
+		if (strcmp(known->address, path.address) != 0 ||
+		    strcmp(known->target, path.target) != 0)
+			continue;
+		network_counts_merge(&known->network, &path.network);
+		return known->tally;
 	}
 
 	struct path_result *paths =

@@ -4,12 +4,14 @@
 
 #include <stdio.h>
 
+#include "base/network.h"
 #include "record/tally.h"
 
 struct path_result {
 	const char *target, *address;
 	const char *ana_state; /* NULL: the target reports none */
 	bool is_connected, is_on_spdk;
+	struct network_counts network;
 	struct tally *tally;
 };
 

@@ -80,7 +80,7 @@ static void reap(struct play *play)
 
 		io->trip.unanswered_ns = play->drained_ns;
 		io->trip.reaped_ns = play->now_ns;
-		service_split_trip(&play->service, &io->trip, &times);
+		service_split_trip(&play->service, &io->trip, &(struct network_state){0}, &times);
 		stages_add(&play->stages, &times, latency_ns, 1);
 	}
 	play->drained_ns = poll_ns;

@@ -196,12 +196,14 @@ static uint64_t transfers_for(const struct geometry *geometry, uint64_t bytes)
 	       spdk_divide_round_up(bytes % stretch, geometry->max_transfer);
 }
 
-static unsigned commands_for(const struct geometry *geometry, const struct stream *stream)
+static unsigned commands_for(const struct geometry *geometry, const struct queue *queue,
+			     const struct stream *stream)
 {
 	uint64_t count = 1;
 
 	if (stream_has_data(stream))
-		return spdk_max(1, transfers_for(geometry, stream->size));
+		return spdk_max(1,
+				transfers_for(geometry, spdk_min(stream->size, queue->largest_io)));
 	if (stream->op == STREAM_TRIM)
 		count = spdk_divide_round_up(stream->size, geometry->max_trim);
 	if (stream->op == STREAM_ZERO)
@@ -216,7 +218,7 @@ unsigned commands_at_most(const struct geometry *geometry, const struct queue *q
 			(geometry->boundary ? 2 : 0);
 
 	for (unsigned i = 0; i < queue->mix->count; i++)
-		most = spdk_max(most, commands_for(geometry, &queue->mix->streams[i]));
+		most = spdk_max(most, commands_for(geometry, queue, &queue->mix->streams[i]));
 	return most;
 }
 
@@ -226,6 +228,7 @@ double commands_in_mean(const struct geometry *geometry, const struct queue *que
 	double extra = 0;
 
 	for (unsigned i = 0; i < mix->count; i++)
-		extra += mix->streams[i].share * (commands_for(geometry, &mix->streams[i]) - 1);
+		extra += mix->streams[i].share *
+			 (commands_for(geometry, queue, &mix->streams[i]) - 1);
 	return 1 + extra;
 }

@@ -70,6 +70,7 @@ static int connect_queue_pair(struct connection *connection,
 	}
 	nvme_log_capture(NULL);
 	connection->socket = nvme_socket_last();
+	connection->tcp = (struct tcp_watch){0};
 	if (!failed)
 		return error;
 	if (nvme_log_says(&log, LOG_SILENCE)) {

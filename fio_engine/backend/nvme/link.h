@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "backend/nvme/controller.h"
+#include "backend/nvme/tcp_watch.h"
 
 #define LINK_WHY_SIZE 56
 
@@ -16,6 +17,7 @@ struct connection {
 	unsigned outstanding; /* requests */
 	bool is_polled;
 	void *sink; /* where unwanted reads land; NULL: in their own buffers */
+	struct tcp_watch tcp;
 };
 
 /* One namespace through one link: a path. */

@@ -6,6 +6,7 @@
 #include "backend/nvme/each.h"
 #include "backend/nvme/env.h"
 #include "backend/nvme/join.h"
+#include "backend/nvme/network.h"
 #include "backend/nvme/socket.h"
 #include "backend/nvme/transfer.h"
 
@@ -97,6 +98,7 @@ static void poll_connections(struct nvme_queue *nvme_queue)
 			spdk_nvme_qpair_process_completions(connection->qpair, nvme_queue->batch);
 
 		nvme_queue->queue->may_have_more |= count >= (int)nvme_queue->batch;
+		tcp_watch_poll(&connection->tcp, !count && nvme_socket_is_within_pdu());
 		if (count < 0 || spdk_unlikely(link->is_broken))
 			drop_lost(nvme_queue, link);
 	}
@@ -351,5 +353,6 @@ const struct backend backend_nvme = {
 	.poll = nvme_poll,
 	.give_up = nvme_give_up,
 	.is_fenced = nvme_is_fenced,
+	.network = nvme_network,
 	.queue_id = nvme_queue_id,
 };

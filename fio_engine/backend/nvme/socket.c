@@ -1,5 +1,6 @@
 #include "backend/nvme/socket.h"
 
+#include <spdk/nvmf_spec.h>
 #include <spdk/sock.h>
 #include <spdk/util.h>
 
@@ -7,7 +8,7 @@
 
 static __thread struct {
 	int buffer_bytes;
-	bool takes_headers;
+	bool takes_headers, is_within_pdu;
 	uintptr_t sink;
 	size_t sink_size;
 } receiving;
@@ -26,6 +27,11 @@ void nvme_socket_receive_at_once(unsigned bytes)
 {
 	receiving.buffer_bytes = (int)bytes;
 	receiving.takes_headers = false;
+}
+
+bool nvme_socket_is_within_pdu(void)
+{
+	return receiving.is_within_pdu;
 }
 
 bool nvme_socket_can_drop(const struct address *address)
@@ -82,6 +88,7 @@ ssize_t __wrap_spdk_sock_recv(struct spdk_sock *sock, void *buffer, size_t size)
 {
 	ssize_t first = __real_spdk_sock_recv(sock, buffer, size);
 
+	receiving.is_within_pdu = first > 0 || size != sizeof(struct spdk_nvme_tcp_common_pdu_hdr);
 	if (first <= 0 || (size_t)first == size)
 		return first;
 

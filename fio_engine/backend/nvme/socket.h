@@ -13,6 +13,9 @@ void nvme_socket_receive_at_once(unsigned bytes);
 /* The socket that SPDK has connected on this thread since the last call; or -1. */
 int nvme_socket_last(void);
 
+/* Whether this thread's last receive was for anything but the start of a PDU. */
+bool nvme_socket_is_within_pdu(void);
+
 /* Whether data from there can be dropped unread: only on TCP, and if nothing checks or decrypts. */
 bool nvme_socket_can_drop(const struct address *address);
 

@@ -38,7 +38,8 @@ struct nvme_queue {
 	unsigned polled_count;
 	unsigned batch; /* completions to take from a connection at once */
 	uint64_t polls;
-	uint64_t now_ns; /* 0: not yet read since the last poll began or ended */
+	uint64_t sampled_ns; /* when a connection's TCP_INFO was last read */
+	uint64_t now_ns;     /* 0: not yet read since the last poll began or ended */
 
 	atomic_bool has_changed; /* links and routes need a review */
 	struct access *accesses; /* by path */
