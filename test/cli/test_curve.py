@@ -2,6 +2,7 @@
 
 import json
 import random
+import signal
 
 import pytest
 
@@ -97,6 +98,30 @@ def test_a_shortened_timeline_may_not_borrow_from_its_quiet_steps(target, tmp_pa
     flags = {"limit": "p50=10s", "step": "30ms", "qd": 30, "out": tmp_path / "out"}
     (found,) = api.curve(day, target=target.add_subsystem(bdev).uri(), **flags).targets
     assert (found.speed or 0) * 2000 <= found.peak_iops < 1.2 * 5000
+
+
+def test_a_job_file_scales_one_job_and_answers_a_need_after_a_stop(streammix, target):
+    """Of a cap of 3,000 IOPS, the log keeps 1,000. That leaves the users four times their 500."""
+    bdev = target.add_bdev()
+    target.rpc("bdev_set_qos_limit", name=bdev, rw_ios_per_sec=3000)
+    job = "[global]\nrw=randread\niodepth=32\ntime_based\nruntime=300ms\n"
+    job += "[users]\nrate_iops=500\n[log]\nrate_iops=1000\n"
+    words = ["curve", streammix.write("shop.fio", job), "--scale", "users", "--need", "9x"]
+    words += ["--target", f"A={target.add_subsystem(bdev).uri()}", "--limit", "p50=50ms@log"]
+    words += ["--runtime", "300ms", "--budget", "12", "--json", "--out", "out"]
+    first = streammix.start(*words)
+    first.wait_for((first.out / "runs/0003").exists, "the third run")
+    first.process.send_signal(signal.SIGINT)
+    earlier = first.ended(1).cells[0]["runs"][:4]
+    done = streammix.start(*words)
+    status, answer = done.process.wait(60), json.loads(done.stdout)
+    (found,) = answer["targets"]
+    assert done.cells[0]["runs"][:4] == earlier
+    assert (status, answer["answer"][:4]) in [(3, "No: "), (1, "Cann")], answer["answer"]
+    assert (found["name"], (found["speed"] or 0) < 5) == ("A", True)
+    for run in done.cells[0]["runs"]:
+        rates = [line for line in done.job_of(run) if line.startswith("rate_iops")]
+        assert rates[1:] == [f"rate_iops={round(500 * run['load']['speed'])}", "rate_iops=1000"]
 
 
 def test_a_target_that_is_not_there_has_no_answer(tmp_path):

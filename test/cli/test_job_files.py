@@ -139,7 +139,8 @@ def test_a_test_may_be_named_global():
         (["unlink.fio"], "--allow-writes"),
         (["log.fio", "--allow-writes"], "would overwrite the target"),
         ([READS, "--target", "disk", "--set", "write_iolog=./disk"], "would overwrite the target"),
-        ([READS, "--target", "runs.csv", "--out", "."], "could overwrite runs.csv"),
+        ([READS, "--target", "runs.csv", "--out", "."], "runs.csv exists"),
+        (["steps.csv", "--out", "."], "runs.csv exists"),
     ],
 )
 def test_what_would_be_misread_or_lose_a_file_is_refused(call, words, message):
@@ -147,10 +148,30 @@ def test_what_would_be_misread_or_lose_a_file_is_refused(call, words, message):
         Path(name).write_bytes(bytes(8192))
     Path("unlink.fio").write_text("[a]\nfilename=disk\nunlink_each_loop=1\n")
     Path("log.fio").write_text("[a]\nfilename=x_bw.1.log\nwrite_bw_log=x\n")
+    Path("steps.csv").write_text("seconds,qd,4k:read\n1,1,1\n")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     status, _, err = call("run", *words, *BRIEF)
     assert (status, message in err) == (2, True), err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_report_replaces_only_what_a_report_wrote(call):
+    api.run(READS, target="null://1g", runtime="20ms", out="result")
+    assert [call("report", "result", "--out", "page")[0] for _ in range(2)] == [0, 0]
+    Path("page/points.csv").write_text("mine")
+    status, _, err = call("report", "result", "--out", "page")
+    assert (status, "points.csv exists" in err) == (2, True)
+    assert Path("page/points.csv").read_text() == "mine"
+
+
+def test_a_replay_that_outlasts_its_trace_goes_on_while_it_makes_progress(target, monkeypatch):
+    """At 20 ms each and a depth of 1, these 200 I/Os take 4 s."""
+    monkeypatch.setattr("streammix.runner.fio.OVERTIME_S", 3)
+    rows = "".join(f"{i / 10_000},R,{4096 * i},4096\n" for i in range(200))
+    Path("t.csv").write_text(f"time_s,op,offset,size\n{rows}")
+    uri = target.add_subsystem(target.add_slow_bdev(20_000)).uri()
+    (point,) = api.run("t.csv", target=uri, qd=1).results.points
+    assert (point.total.ios, point.total.latency["max"] > 3e6) == (200, True)
 
 
 def test_a_finished_plan_is_measured_again():

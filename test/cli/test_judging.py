@@ -98,6 +98,13 @@ def test_options_without_effect_are_dropped_and_a_failing_one_is_survived():
     )
 
 
+def test_a_setting_that_failed_is_not_run_again():
+    tried = []
+    tuned(lambda c: (tried.append(c) or (None if c[3] or c[0] else 1), 0))
+    failed = [choice for choice in tried if choice[3] or choice[0]]
+    assert len(failed) == len(set(failed)) > 0
+
+
 def test_a_winner_by_luck_is_not_confirmed():
     assert not any(tuned(lambda _: (1, 0), seed).is_adopted for seed in range(5))
 

@@ -48,6 +48,7 @@ def test_settings_are_restored_after_a_failure(streammix, target):
 
 
 def test_settings_are_restored_after_a_kill_and_ctrl_c(streammix, target):
+    """By any other command, and by the same one."""
     words = (*matrix(streammix, target), "--runtime", "200")
     killed = streammix.start(*words)
     killed.wait_for((killed.out / "runs/0001/fio.err").exists, "the first run")
@@ -56,6 +57,9 @@ def test_settings_are_restored_after_a_kill_and_ctrl_c(streammix, target):
     killed.ended(-signal.SIGKILL)
     wait_until(lambda: not any(map(is_alive, children)), "fio to end")
     assert depth(target) == 8
+    streammix(*words[:-1], "50ms", out="other")
+    assert depth(target) == 128
+    target.rpc("nvmf_tune_set_transport", trtype="TCP", max_queue_depth=8, disconnect=True)
     again = streammix.start(*words)
     again.wait_for((again.out / "runs/0002/fio.err").exists, "the second run")
     again.process.send_signal(signal.SIGINT)

@@ -35,7 +35,7 @@ def ask(question: Question, watcher: Watcher | None) -> Result:
     watcher, loaded, folder = watcher or Watcher(), question.loaded, _folder_for(question)
     if (done := _earlier(question, folder)) and done.state == "complete":
         return _as_it_is(Result(folder.path, done), question, watcher)
-    guards.check_outputs(loaded, folder.path)
+    guards.check_outputs(loaded)
     may_write = guards.leave_to_write(loaded, question.given.get("allow_writes", False), watcher)
     guards.check_profiles(loaded)
     if loaded.plan.test and not native.engine().exists():

@@ -51,7 +51,7 @@ def _of_point(point: Point) -> Iterator[Doubt]:
     for check in judge.judge(point, []):
         if not check.held and check.limit != judge.PACE:
             yield Doubt(check.limit, verdicts.finding(check))
-    if point.initiator_limited and not (point.checks and judge.outcome(point.checks)):
+    if point.initiator_limited and (not point.checks or judge.outcome(point.checks) is None):
         yield Doubt("initiator", verdicts.of_initiator(point))
     if point.total.ios and point.total.latency["mean"] is None:
         yield Doubt("clock", verdicts.NO_CLOCK)

@@ -32,8 +32,8 @@ def _jobs(loaded: Loaded) -> Iterator[Options]:
         yield from (options | tests.options_of(test) for options in own or [{}])
 
 
-def check_outputs(loaded: Loaded, out: Path) -> None:
-    """No log or result may land on a target, whether or not writes are allowed."""
+def check_outputs(loaded: Loaded) -> None:
+    """No log may land on a target, whether or not writes are allowed."""
     named = [u for t in loaded.plan.target for u in places.all_uris(t) if places.is_path(u)]
     jobs = list(_jobs(loaded))
     for job in jobs:
@@ -41,8 +41,6 @@ def check_outputs(loaded: Loaded, out: Path) -> None:
         named += [os.path.join(folder, p) for p in job_files.paths_of(job.get("filename") or "")]
     for path in map(Path, filter(os.path.exists, named)):
         real = path.resolve()
-        if real.parent == out.resolve() and real.suffix in (".csv", ".json", ".html"):
-            raise BadInput(f"the results in {out} could overwrite {path}; choose another --out")
         for key, value in (pair for job in jobs for pair in job.items()):
             output = job_files.expanded(value or "")
             is_it = key in _OUTPUTS and os.path.exists(output) and path.samefile(output)
