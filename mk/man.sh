@@ -11,15 +11,14 @@ version=$("$bin/streammix" --version | head -n 1)
 page() {
 	local text=docs/man/$1.h2m
 	[ -e "$text" ] || text=docs/man/command.h2m
-	HELP=$(sed -e '/^  COMMAND$/d' -e '1s/^usage: /Usage: /' -e '1s|^/.*/|Usage: |' <<<"$3") help2man --no-info --locale=C.UTF-8 \
+	HELP=$(sed -e '1s/^usage: /Usage: /' -e '1s|^/.*/|Usage: |' <<<"$3") help2man --no-info --locale=C.UTF-8 \
 		--name="$2" --source="$version" --version-string="${version#* }" --include="$text" --help-option=HELP printenv |
 		sed -e "/^\.TH/s/^\.TH [^ ]*/.TH ${1^^}/" -e "/^\.SH NAME/{n;s/^[^ ]*/$1/}" >"$man/man1/$1.1"
 }
 
 help=$("$bin/streammix" --help)
 page streammix "learn how an NVMe-oF target behaves under a real workload" "$help"
-# A long name has its summary on the next line.
-sed -n -e '/^    [a-z-]*$/{N;s/\n//}' -e 's/^    \([a-z]\)/\1/p' <<<"$help" | while read -r command summary; do
+sed -n 's/^  \([a-z]\)/\1/p' <<<"$help" | while read -r command summary; do
 	page "streammix-$command" "$summary" "$("$bin/streammix" "$command" --help)"
 done
 page streammix_tgt "SPDK's NVMe-oF target with RPCs that tune it" "$("$(realpath "$bin")/streammix_tgt" --help)"

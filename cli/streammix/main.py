@@ -15,26 +15,37 @@ from streammix.errors import Failure
 from streammix.text import printable
 
 # Name, module in streammix.commands, summary. Only the chosen module is imported.
-COMMANDS: list[tuple[str, str, str]] = [
-    ("import", "import_", "turn traces, or Iometer and Vdbench files, into a workload"),
-    ("capture", "capture", "record a live device with blktrace, and import the record"),
-    ("workloads", "workloads", "list the shipped workloads"),
-    ("run", "ask", "one run of a workload"),
-    ("curve", "ask", "the highest load that a target carries within limits on latency"),
-    ("compare", "ask", "whether it got worse: two results, or a workload on two targets"),
-    ("tune", "ask", "the target's settings that serve a workload best, and what they gain"),
-    ("sweep", "ask", "threads × queue depth, to steady state"),
-    ("suite", "ask", "a published test"),
-    ("matrix", "ask", "targets × target settings × tests, from a plan; resumable"),
-    ("analyze", "analyze", "steady state and the operating points of a CSV of measurements"),
-    ("report", "report", "one HTML page, and CSV, for a result or a comparison"),
-    ("target", "target", "the embedded target, in the foreground"),
-    ("perf-script", "perf_script", "prepare SPDK's run_nvmf.py to run a mix on a tuned target"),
-    ("discover", "discover", "list a target's subsystems, paths and namespaces"),
-    ("doctor", "doctor", "check this host, and say how to mend each difference"),
-    ("path", "path", "print where the engine, the target or another part is"),
-    ("completion", "completion", "print the script that completes commands in bash or zsh"),
-]
+_GROUPS: dict[str, list[tuple[str, str, str]]] = {
+    "ask a question": [
+        ("run", "ask", "one run of a workload"),
+        ("curve", "ask", "the highest load that a target carries within limits on latency"),
+        ("compare", "ask", "whether it got worse: two results, or a workload on two targets"),
+        ("tune", "ask", "the target's settings that serve a workload best, and what they gain"),
+    ],
+    "run a plan": [
+        ("sweep", "ask", "threads × queue depth, to steady state"),
+        ("suite", "ask", "a published test"),
+        ("matrix", "ask", "targets × target settings × tests, from a plan; resumable"),
+    ],
+    "get a workload": [
+        ("workloads", "workloads", "list the shipped workloads"),
+        ("import", "import_", "turn traces, or Iometer and Vdbench files, into a workload"),
+        ("capture", "capture", "record a live device with blktrace, and import the record"),
+    ],
+    "read results": [
+        ("report", "report", "one page for a result, for several, or for a test over time"),
+        ("analyze", "analyze", "steady state and the operating points of a CSV of measurements"),
+    ],
+    "set up": [
+        ("discover", "discover", "list a target's subsystems, paths and namespaces"),
+        ("doctor", "doctor", "check this host, and say how to mend each difference"),
+        ("target", "target", "the embedded target, in the foreground"),
+        ("perf-script", "perf_script", "prepare SPDK's run_nvmf.py to run a mix on a tuned target"),
+        ("path", "path", "print where the engine, the target or another part is"),
+        ("completion", "completion", "print the script that completes commands in bash or zsh"),
+    ],
+}
+COMMANDS = [command for group in _GROUPS.values() for command in group]
 
 
 class _Versions(argparse.Action):
@@ -47,12 +58,20 @@ class _Versions(argparse.Action):
 
 def _parser(wanted: Container[str]) -> argparse.ArgumentParser:
     """With the flags of the wanted commands."""
+    lines = ["Learn how an NVMe-oF target behaves under a real workload."]
+    for title, group in _GROUPS.items():  # argparse has no groups of commands
+        lines += ["", f"{title}:", *(f"  {name:<13}{summary}" for name, _, summary in group)]
     parser = argparse.ArgumentParser(
         prog="streammix",
-        description="Learn how an NVMe-oF target behaves under a real workload.",
+        usage="%(prog)s [-h] [--version] COMMAND ...",
+        description="\n".join(lines),
+        epilog="`streammix COMMAND --help` gives a command's flags and examples.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_Versions, nargs=0, help="ours, fio's and SPDK's")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        prog="streammix", metavar="COMMAND", required=True, help=argparse.SUPPRESS
+    )
     for name, module_name, summary in COMMANDS:
         command = commands.add_parser(
             name,

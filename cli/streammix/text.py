@@ -4,11 +4,11 @@ import io
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-import webencodings
-
 
 def decoded(data: Iterable[bytes]) -> Iterator[str]:
     """Pieces of a file as text, with a line feed for each end of a line."""
+    import webencodings  # --help needs Python alone
+
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     yield from map(newlines.decode, webencodings.iter_decode(data, "utf-8")[0])
     yield newlines.decode("", final=True)

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _actions(parser: argparse.ArgumentParser) -> Iterator[argparse.Action]:
     for action in parser._actions:
         if isinstance(action.choices, dict) and action.nargs == argparse.PARSER:
+            action.help = None  # --help lists them in groups, but shtab skips what is hidden
             for command in action.choices.values():
                 yield from _actions(command)
         else:
