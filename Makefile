@@ -3,7 +3,7 @@
 BUILD ?= build
 VERSION_FILE := cli/streammix/__init__.py
 VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' $(VERSION_FILE))
-export SPDK_DIR FIO_SRC FIO DEBIAN_MIRROR STREAMMIX_CACHE
+export SPDK_DIR SPDK_ARCHIVE FIO_SRC FIO_ARCHIVE FIO DEBIAN_MIRROR STREAMMIX_CACHE
 
 .DELETE_ON_ERROR:
 .PHONY: all demo clean FORCE
@@ -16,7 +16,7 @@ include $(BUILD)/config.mk
 endif
 
 # A plain install takes the trees of the last build: sudo has another cache and other variables.
-$(BUILD)/config.mk: $(if $(filter-out install,$(or $(MAKECMDGOALS),all))$(SPDK_DIR)$(FIO_SRC)$(FIO),FORCE)
+$(BUILD)/config.mk: $(if $(filter-out install,$(or $(MAKECMDGOALS),all))$(SPDK_DIR)$(SPDK_ARCHIVE)$(FIO_SRC)$(FIO_ARCHIVE)$(FIO),FORCE)
 	@mk/setup.sh $(BUILD)
 
 include mk/compile.mk mk/mix.mk

@@ -3,7 +3,7 @@
 TESTS ?= test
 SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 C_FILES = $(call SOURCES,'*.c' '*.h')
-SHELL_FILES = $(call SOURCES,'*.sh' .ci/run mk/streammix.in mk/streammix-rpc.in)
+SHELL_FILES = $(call SOURCES,'*.sh' .ci/run mk/streammix.in mk/streammix-rpc.in mk/bundle/wrapper.in)
 SLOW_EXIT := $(BUILD)/slow_exit.so
 PYTEST = STREAMMIX_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
 
@@ -29,7 +29,7 @@ test: test-setup unit pytest
 test-quick: TESTS = $(QUICK_TESTS)
 test-quick: test
 
-test-install: all test-setup
+test-install: all test-setup image
 	$(PYTEST) test/install
 
 lint-setup: venv

@@ -39,6 +39,14 @@ step() {
 # is_known_spdk TREE: is its version one that we build with?
 is_known_spdk() { printf '%s\n' $SPDK_OLDEST "$(cut -c 1-5 "$1/VERSION")" $SPDK_NEWEST | sort -CV; }
 
+# archive_key VARIABLE: a short name for the content of the archive that this variable names.
+archive_key() {
+	[ -f "${!1}" ] || die "$1=${!1} is not a file"
+	cksum <"${!1}" | cut -d ' ' -f 1
+}
+
+is_debian() { grep -qsx 'ID=debian' /etc/os-release; }
+
 debian_codename() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
 
 debian_mirror() {
@@ -46,7 +54,7 @@ debian_mirror() {
 	# shellcheck disable=SC2016 # the format is apt's, not the shell's
 	[ -n "$mirror" ] || mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' \
 		"Release: $(debian_codename)" 'Component: main' 2>/dev/null | head -n 1)
-	[ -n "$mirror" ] || die "found no Debian mirror in apt's sources; set DEBIAN_MIRROR=, or bring your own trees with SPDK_DIR= and FIO_SRC="
+	[ -n "$mirror" ] || die "found no Debian mirror in apt's sources; set DEBIAN_MIRROR=, or bring the sources with SPDK_ARCHIVE= and FIO_ARCHIVE="
 	echo "$mirror"
 }
 
@@ -75,4 +83,21 @@ debian_source() {
 	mkdir -p "$3"
 	private_apt deb-src "$1" update &&
 		(cd "$3" && private_apt deb-src "$1" source --download-only --tar-only "$2")
+}
+
+# debian_root SUITE DIR PACKAGE...: unpack these and all that they depend on into DIR, a bare root
+# file system. Their scripts do not run. The packages stay in DIR.debs.
+debian_root() {
+	local suite=$1 root=$2 folder package
+	shift 2
+	mkdir -p "$root.debs/partial"
+	for folder in bin sbin lib lib64; do
+		mkdir -p "$root/usr/$folder" && ln -sfn "usr/$folder" "$root/$folder" || return
+	done
+	private_apt deb "$suite" -o Acquire::Check-Valid-Until=false update &&
+		private_apt deb "$suite" -o Dir::State::status=/dev/null -o Dir::Cache::Archives="$root.debs" \
+			-o Debug::NoLocking=true install -y --download-only --no-install-recommends "$@" || return
+	for package in "$root.debs"/*.deb; do
+		dpkg-deb --fsys-tarfile "$package" | tar -C "$root" -x --keep-directory-symlink --no-same-owner || return
+	done
 }

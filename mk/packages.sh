@@ -5,19 +5,29 @@ here=$(dirname "$0")
 # shellcheck source=mk/lib.sh
 . "$here/lib.sh"
 
+# Before anything is installed: only Debian's archive has SPDK, and the source of Debian's fio.
+if [ "$1" = build ] && ! is_debian && [ -z "${DEBIAN_MIRROR:-}" ] &&
+	{ [ -z "${SPDK_DIR:-}${SPDK_ARCHIVE:-}" ] || [ -z "${FIO_SRC:-}${FIO_ARCHIVE:-}" ]; }; then
+	die "this is not Debian, so make cannot fetch SPDK and fio by itself. Do one of these (docs/install.md):
+  - Run 'make bundle' on Debian 12, or in a container of it, and unpack its archive here. That needs no compiler.
+  - Build here from source archives: make SPDK_ARCHIVE=FILE FIO_ARCHIVE=FILE. 'make sources' on Debian saves both.
+  - Build here with trees of your own: make SPDK_DIR=BUILT_TREE FIO_SRC=CONFIGURED_TREE."
+fi
+
 wanted=()
 for group; do
 	mapfile -t -O "${#wanted[@]}" wanted < <(grep -v -e '^#' -e '^$' "$here/packages/$group.txt")
 done
 if ! command -v dpkg-query >/dev/null; then
-	say "this is not Debian, so make sure yourself that it has the equivalents of: ${wanted[*]}"
+	say "this host has no dpkg, so make sure yourself that it has the equivalents of: ${wanted[*]}"
 	exit 0
 fi
 
 # shellcheck disable=SC2016 # the format is dpkg's, not the shell's
 installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
-# A user who brings a fio tree has no use for the distribution's fio.
-[ -z "${FIO_SRC:-}" ] || installed+=$'\nfio'
+# A user who brings fio's source has no use for the distribution's fio.
+[ -z "${FIO_SRC:-}${FIO_ARCHIVE:-}" ] || installed+=$'\nfio'
+is_debian || [ -n "${DEBIAN_MIRROR:-}" ] || installed+=$'\ndebian-archive-keyring'
 mapfile -t missing < <(printf '%s\n' "${wanted[@]}" | sort -u | grep -vxF "$installed")
 [ ${#missing[@]} -gt 0 ] || exit 0
 

@@ -7,6 +7,8 @@ here=$(dirname "$0")
 . "$here/lib.sh"
 
 venv=$CACHE/venv
+PATH=/usr/bin:$PATH python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+	die "the CLI needs python3 to be 3.11 or later; the bundle brings its own (docs/install.md)"
 requirements=$(
 	/usr/bin/env PATH="/usr/bin:$PATH" python3 - "$here/../pyproject.toml" "$@" <<'PYTHON'
 import sys, tomllib

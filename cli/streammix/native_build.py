@@ -19,7 +19,7 @@ from streammix.errors import RunFailed
 
 _log = logging.getLogger(__name__)
 _COMPLETE = ".complete"
-_OWN_TREES = ("FIO_SRC", "SPDK_DIR")
+_OWN_TREES = ("FIO_SRC", "SPDK_DIR", "SPDK_ARCHIVE")
 _UNFIT_FOR_MAKE = r"[^\w/.+@~-]"
 
 

@@ -16,3 +16,9 @@ SLOW_EXIT = BUILD / "slow_exit.so"
 SPDK = BUILD / "spdk"
 STOCK_TARGET = SPDK / "build/bin/nvmf_tgt"
 RPC_PY = SPDK / "scripts/rpc.py"
+
+
+def bundle(suffix):
+    """An archive of `make bundle` or `make image`, or with no suffix the folder that they hold."""
+    (folder,) = BUILD.glob("bundle/streammix-*")
+    return BUILD / f"{folder.name}{suffix}" if suffix else folder

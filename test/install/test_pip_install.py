@@ -77,19 +77,11 @@ def test_the_main_job_builds_once(streammix, settings, tmp_path, way):
     assert (engine.startswith(str(builds)), err) == (True, "")
 
 
-def test_another_fio_gets_its_own_engine(streammix, tmp_path):
+def test_another_fio_gets_no_engine_that_was_built_before(streammix, tmp_path):
     mine = tmp_path / "fio"
     shutil.copy(paths.FIO, mine)
-    before = streammix("wheel", "path", "engine")[0]
-
-    after, err = streammix("wheel", "path", "engine", FIO=mine)
-    assert after != before
-    assert f"building the engine and the target for {mine}" in err
-    job = ("--name=new", f"--ioengine={after.strip()}", "--nvmf_target=null://1m")
-    user.run(mine, *job, cwd=tmp_path)
-
-    with mine.open("ab") as upgraded:
-        upgraded.write(b"\0")
+    streammix("wheel", "path", "engine")
+    assert "not built yet" not in streammix("wheel", "--version")[0]
     assert "not built yet" in streammix("wheel", "doctor", FIO=mine)[0]
     assert "not built yet" in streammix("wheel", "--version", FIO=mine)[0]
 

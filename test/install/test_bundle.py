@@ -1,0 +1,131 @@
+"""The bundle and its image, each as a user with no rights on a host that has nothing else."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+import tomllib
+from contextlib import contextmanager
+
+import pytest
+
+from harness import paths
+from install import user
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="entering a bare root needs root")
+
+SUITES = os.environ.get("BUNDLE_SUITES", "stable").split()
+HOME = "/opt/read only"
+USER = "4321:4321"
+
+# Arguments: the root, the folder to work in, the command. The root is read-only, and has no network.
+_ENTER = f"""
+root=$1 work=$2 && shift 2 && ip link set lo up && mkdir -p "$root"/proc "$root"/sys "$root"/dev "$root"/tmp &&
+mount --rbind "$root" "$root" && mount -o remount,bind,ro "$root" && mount -t proc proc "$root/proc" &&
+mount -t sysfs -o ro sys "$root/sys" && mount -t tmpfs dev "$root/dev" && mount --bind "$work" "$root/tmp" || exit
+mkdir -m 1777 "$root/dev/shm"
+for name in null zero urandom; do touch "$root/dev/$name" && mount --bind "/dev/$name" "$root/dev/$name"; done
+exec env -i PATH=/usr/bin:/bin "$(command -v chroot)" --userspec={USER} "$root" sh -c 'cd /tmp && "$@"' sh "$@"
+"""
+
+
+def runner(root, work):
+    work.chmod(0o777)
+    enter = ["unshare", "--mount", "--net", "--pid", "--kill-child", "sh", "-c", _ENTER, "sh"]
+    return lambda *command: user.run(*enter, root, work, *command, cwd=work)[0]
+
+
+@contextmanager
+def removed_afterwards(folder):
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    with removed_afterwards(tmp_path_factory.mktemp("bundle")) as folder:
+        subprocess.run(["tar", "-xf", paths.bundle(".tar.gz"), "-C", folder], check=True)
+        (top,) = folder.iterdir()
+        yield top
+
+
+@pytest.fixture(scope="module", params=SUITES)
+def root(request, unpacked, tmp_path_factory):
+    """A Debian that has a shell and coreutils, and the bundle."""
+    with removed_afterwards(tmp_path_factory.mktemp("host")) as folder:
+        make = '. mk/lib.sh && debian_root "$@" dash coreutils'
+        user.run("bash", "-c", make, "bash", request.param, folder / "root", cwd=paths.ROOT)
+        (folder / "root/opt").mkdir(exist_ok=True)
+        subprocess.run(["cp", "-al", unpacked, f"{folder}/root{HOME}"], check=True)
+        yield folder / "root"
+
+
+@pytest.fixture
+def host(root, tmp_path):
+    return runner(root, tmp_path)
+
+
+def test_the_main_job(host, tmp_path):
+    host(f"{HOME}/bin/streammix", *user.MAIN_JOB)
+    user.check_main_job(tmp_path)
+    host("ln", "-s", f"{HOME}/bin/streammix", "linked")
+    said = host("./linked", "--version")
+    assert all(version in said for version in user.versions_in_use())
+
+
+def test_a_job_template_runs_with_the_bundles_fio(host, tmp_path):
+    text = host("cat", f"{HOME}/share/streammix/job_templates/retail-web.fio")
+    assert "\nioengine=streammix\n" in text
+    (tmp_path / "mine.fio").write_text(text + "runtime=100ms\nstream_report=r.json\n")
+    host("env", "STREAMMIX_TARGET=null://1g", f"{HOME}/bin/fio", "mine.fio")
+    assert len(json.loads((tmp_path / "r.json").read_text())["groups"][0]["streams"]) == 9
+
+
+def test_python_has_its_libraries(host, tmp_path):
+    (tmp_path / "t.csv").write_text("time_s,op,offset,size\n0,R,0,4096\n1,W,0,512\n")
+    assert json.loads(host(f"{HOME}/bin/streammix", "import", "t.csv", "--json"))["ios"] == 2
+    host(f"{HOME}/bin/streammix-python", "-c", "import streammix, optuna, scipy.stats")
+
+
+def test_the_plugin_tunes_the_target(host):
+    script = """
+        "$0/bin/streammix_tgt" -r /tmp/rpc --no-huge -s 1024 --no-pci --disable-cpumask-locks >log &
+        "$0/bin/streammix-rpc" -s /tmp/rpc -r 300 framework_wait_init >>log
+        "$0/bin/streammix-rpc" -s /tmp/rpc nvmf_tune_set_transport -t TCP --abort-timeout-sec 7
+    """
+    (change,) = json.loads(host("env", "XDG_RUNTIME_DIR=/tmp", "sh", "-c", script, HOME))["changes"]
+    assert (change["option"].rpartition(".")[2], change["after"]) == ("abort_timeout_sec", 7)
+
+
+def test_its_size_licences_and_sources(unpacked):
+    assert paths.bundle(".tar.gz").stat().st_size < 250e6
+    licences = {path.name for path in (unpacked / "share/doc/streammix/licences").iterdir()}
+    assert licences >= {"fio", "spdk", "dpdk", "libc6", "GPL-2", "LGPL-2.1"}
+    sources = {re.split("[_.]", path.name)[0] for path in (unpacked / "share/source").iterdir()}
+    assert sources >= {"streammix", "fio", "spdk", "glibc", "libaio", "numactl", "busybox"}
+    with tarfile.open(unpacked / "share/source/streammix.tar.gz") as ours:
+        assert tomllib.load(ours.extractfile("streammix/pyproject.toml"))["project"]
+        assert "streammix/fio_engine/glue/engine.c" in ours.getnames()
+
+
+def test_the_image_tests_a_volume_as_the_manuals_job_does(tmp_path_factory, tmp_path):
+    with removed_afterwards(tmp_path_factory.mktemp("image")) as folder:
+        subprocess.run(["tar", "-xf", paths.bundle(".oci.tar"), "-C", folder], check=True)
+        (manifest,) = json.loads((folder / "index.json").read_text())["manifests"]
+        name = manifest["annotations"]["org.opencontainers.image.ref.name"]
+        user.run("umoci", "raw", "unpack", "--image", f"{folder}:{name}", "root", cwd=folder)
+        config = ["umoci", "raw", "runtime-config", "--image", f"{folder}:{name}", "config.json"]
+        user.run(*config, cwd=folder)
+        process = json.loads((folder / "config.json").read_text())["process"]
+
+        manual = (paths.ROOT / "docs/install.md").read_text()
+        words = json.loads(re.search(r"args: (\[.*\])", manual)[1])
+        words[words.index("/dev/volume")], words[words.index("60s")] = "/tmp/volume", "2s"
+        with (tmp_path / "volume").open("wb") as volume:
+            volume.truncate(1 << 30)
+        (tmp_path / "volume").chmod(0o666)
+        run = runner(folder / "root", tmp_path)
+        run("env", *process["env"], *process["args"], *words, "--out", "result")
+    user.check_main_job(tmp_path)
