@@ -18,6 +18,10 @@ STOCK_TARGET = SPDK / "build/bin/nvmf_tgt"
 RPC_PY = SPDK / "scripts/rpc.py"
 
 
+def spdk_is_since(version):
+    return (SPDK / "VERSION").read_text() >= version
+
+
 def bundle(suffix):
     """An archive of `make bundle` or `make image`, or with no suffix the folder that they hold."""
     (folder,) = BUILD.glob("bundle/streammix-*")

@@ -91,8 +91,8 @@ def test_python_has_its_libraries(host, tmp_path):
 
 def test_the_plugin_tunes_the_target(host):
     script = """
-        "$0/bin/streammix_tgt" -r /tmp/rpc --no-huge -s 1024 --no-pci --disable-cpumask-locks >log &
-        "$0/bin/streammix-rpc" -s /tmp/rpc -r 300 framework_wait_init >>log
+        "$0/bin/streammix_tgt" -r /tmp/rpc --no-huge -s 1024 --no-pci --disable-cpumask-locks >&2 &
+        "$0/bin/streammix-rpc" -s /tmp/rpc -r 150 framework_wait_init >log
         "$0/bin/streammix-rpc" -s /tmp/rpc nvmf_tune_set_transport -t TCP --abort-timeout-sec 7
     """
     (change,) = json.loads(host("env", "XDG_RUNTIME_DIR=/tmp", "sh", "-c", script, HOME))["changes"]

@@ -15,7 +15,7 @@ from harness.target import Target
 MODULE_BUILD = Path(os.environ.get("STREAMMIX_MODULE_BUILD", paths.BUILD))
 PROFILES = paths.TEMPLATES / "targets"
 # SPDK 26.05 takes io_unit_size and num_shared_buffers, and does nothing with them.
-HAS_UNITS = (paths.SPDK / "VERSION").read_text() < "26.05"
+HAS_UNITS = not paths.spdk_is_since("26.05")
 
 
 def reactors(count):

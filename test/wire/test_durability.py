@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from harness import paths
 from harness.target import Target
 from harness.wire import Relay
 
@@ -27,7 +28,12 @@ def test_each_command_of_a_mix_is_on_the_wire(watch):
 
 @pytest.mark.parametrize(
     ("options", "size", "piece"),
-    [({"max_write_zeroes_size_kib": 64}, 4096 * KIB, 64 * KIB), ({}, 65536 * KIB, 32768 * KIB)],
+    [({"wzsl": 4}, 4096 * KIB, 64 * KIB), ({"wzsl": 0}, 65536 * KIB, 32768 * KIB)]
+    if paths.spdk_is_since("26.05")
+    else [
+        ({"max_write_zeroes_size_kib": 64}, 4096 * KIB, 64 * KIB),
+        ({}, 65536 * KIB, 32768 * KIB),
+    ],
 )
 def test_zeroes_are_cut_at_the_limit(fio, target, options, size, piece):
     with Relay(target.add_subsystem(target.add_bdev("null", 256), **options)) as relay:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness import paths
 from harness.wire import Relay
 
 KIB = 1 << 10
@@ -10,7 +11,9 @@ KIB = 1 << 10
 @pytest.mark.parametrize("block_size", [512, 4096])
 def test_a_trim_is_cut_at_the_targets_limit(fio, target, block_size):
     bdev = target.add_bdev("malloc", 16, block_size)
-    with Relay(target.add_subsystem(bdev, max_discard_size_kib=256), block_size) as relay:
+    is_in_blocks = paths.spdk_is_since("26.05")
+    limit = {"dmrsl": 256 * KIB // block_size} if is_in_blocks else {"max_discard_size_kib": 256}
+    with Relay(target.add_subsystem(bdev, **limit), block_size) as relay:
         run = fio.run(nvmf_target=relay.uri(), stream_mix="1m:trim:1", iodepth=4, number_ios=8)
     assert run.group["total"]["ios"] == 8
     assert sorted(command.ranges for command in relay.commands) == [
