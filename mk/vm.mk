@@ -15,7 +15,7 @@ vm-setup: venv
 	@mk/packages.sh vm
 	@mk/vm-kernel.sh >/dev/null
 
-test-vm: all vm-setup $(SLOW_EXIT) $(if $(filter test/vm test/vm/test_bundle.py% test/vm/test_perf_script.py%,$(VM_TESTS)),$(BUILD)/bundle/.complete)
+test-vm: all vm-setup $(SLOW_EXIT) $(if $(filter test/vm test/vm/test_bundle.py%,$(VM_TESTS)),$(BUILD)/bundle/.complete)
 	@$(VM_PYTEST) --collect-only -q $(VM_TESTS) >$(BUILD)/vm-tests.txt || { cat $(BUILD)/vm-tests.txt; exit 1; }
 	@exec setpriv --pdeathsig TERM mk/vm-run.sh "$$(mk/vm-kernel.sh)" $(BUILD)/vm \
 		$(VM_PYTEST) --basetemp=/run/pytest -v $(VM_TESTS)

@@ -12,7 +12,10 @@ from contextlib import contextmanager
 import pytest
 
 from harness import paths
+from harness.target import Target
 from install import user
+from perf_script import lab
+from perf_script import test_loopback as script
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="entering a bare root needs root")
 
@@ -97,6 +100,22 @@ def test_the_plugin_tunes_the_target(host):
     """
     (change,) = json.loads(host("env", "XDG_RUNTIME_DIR=/tmp", "sh", "-c", script, HOME))["changes"]
     assert (change["option"].rpartition(".")[2], change["after"]) == ("abort_timeout_sec", 7)
+
+
+def test_it_serves_spdks_performance_script(unpacked, tmp_path, monkeypatch):
+    monkeypatch.setattr(paths, "CLI", unpacked / "bin/streammix")
+    prepared = lab.prepare(tmp_path, lab.configuration())
+    assert prepared.keys
+    assert next(prepared.folder.glob("*/*/real-fio")).read_text() == f"{unpacked}/bin/fio\n"
+    assert (prepared.folder / "scripts").resolve().is_relative_to(unpacked)
+    with Target(program=prepared.folder / "build/bin/nvmf_tgt") as target:
+        subsystem = script.add_null(target)
+        options = script.bdev_options(tmp_path, [subsystem])
+        done = script.run_job(prepared, tmp_path, [["Nvme0n1"]], **options)
+        assert done.returncode == 0, done.stderr
+        counters = [target.iostat(subsystem.bdevs[0])]
+    script.parse_results(tmp_path, "nvmf_results.csv")
+    lab.assert_true_of_the_run(tmp_path, script.NAME, counters)
 
 
 def test_its_size_licences_and_sources(unpacked):

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from harness import paths
 from harness.process import spawn, wait_until
 from harness.target import JSONRPCClient, RpcError
 from perf_script.lab import assert_true_of_the_run, configuration, prepare
@@ -106,11 +105,7 @@ def watch_target(script):
 
 
 @pytest.mark.timeout(900)
-def test_the_script_runs_the_mix_on_the_tuned_target(
-    links, stand_ins, quick_sudo, tmp_path, monkeypatch
-):
-    """With the bundle's programs; test/perf_script has the checkout's."""
-    monkeypatch.setattr(paths, "CLI", paths.bundle("") / "bin/streammix")
+def test_the_script_runs_the_mix_on_the_tuned_target(links, stand_ins, quick_sudo, tmp_path):
     near, far = (end.address for end in links["tcp"].ends)
     meters = dict.fromkeys(
         [f"enable_{name}" for name in ("pm", "sar", "pcm", "bandwidth", "dpdk_memory")], False
