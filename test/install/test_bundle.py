@@ -23,14 +23,22 @@ SUITES = os.environ.get("BUNDLE_SUITES", "stable").split()
 HOME = "/opt/read only"
 USER = "4321:4321"
 
-# Arguments: the root, the folder to work in, the command. The root is read-only, and has no network.
+# Arguments: the root, the folder to work in, the command. The root is read-only, with no network.
 _ENTER = f"""
-root=$1 work=$2 && shift 2 && ip link set lo up && mkdir -p "$root"/proc "$root"/sys "$root"/dev "$root"/tmp &&
-mount --rbind "$root" "$root" && mount -o remount,bind,ro "$root" && mount -t proc proc "$root/proc" &&
-mount -t sysfs -o ro sys "$root/sys" && mount -t tmpfs dev "$root/dev" && mount --bind "$work" "$root/tmp" || exit
-mkdir -m 1777 "$root/dev/shm"
-for name in null zero urandom; do touch "$root/dev/$name" && mount --bind "/dev/$name" "$root/dev/$name"; done
-exec env -i PATH=/usr/bin:/bin "$(command -v chroot)" --userspec={USER} "$root" sh -c 'cd /tmp && "$@"' sh "$@"
+set -e
+root=$1 work=$2 && shift 2
+ip link set lo up
+mount --rbind "$root" "$root"
+cd "$root" && mkdir -p proc sys dev tmp
+mount -o remount,bind,ro "$root"
+mount -t proc proc proc
+mount -t sysfs -o ro sys sys
+mount --bind "$work" tmp
+mount -t tmpfs dev dev
+mkdir -m 1777 dev/shm
+for name in null zero urandom; do touch dev/$name && mount --bind /dev/$name dev/$name; done
+exec env -i PATH=/usr/bin:/bin "$(command -v chroot)" --userspec={USER} . \\
+    sh -c 'cd /tmp && "$@"' sh "$@"
 """
 
 
