@@ -81,7 +81,7 @@ void io_follow_thinktime(struct worker *worker)
 {
 	uint64_t before_ns = worker->clock.now_ns;
 
-	if (worker->think_blocks == worker->td->last_thinktime_blocks)
+	if (worker->think_blocks == (uint64_t)worker->td->last_thinktime_blocks)
 		return;
 	worker->think_blocks = worker->td->last_thinktime_blocks;
 	job_pause(worker->job, before_ns, worker_now(worker));

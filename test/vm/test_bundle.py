@@ -1,4 +1,4 @@
-"""The bundle's programs over RDMA, on a host that has the kernel's devices and none of rdma-core."""
+"""The bundle's programs over RDMA, on a host that has the devices but none of their providers."""
 
 import sysconfig
 from contextlib import ExitStack
