@@ -32,6 +32,8 @@ CALLERS = {
     "spdk_nvmf_request_zcopy_end": {"tcp.o"},
     "rdma_listen": {"rdma.o"},
 }
+if paths.spdk_is_since("26.09"):
+    CALLERS |= {"spdk_nvmf_request_get_dif_ctx": set(), "rdma_listen": {"rdma_cm_cma.o"}}
 
 
 def objects_by_symbol(flag, *archives):
