@@ -21,6 +21,7 @@ struct probe {
 static atomic_bool g_is_on;
 static struct probe *_Atomic g_probes;
 static __thread struct probe *t_last_probe;
+static __thread struct tune_stopwatch *t_polling; /* during a poll of its transport */
 
 /* SPDK's own operations of each transport. */
 static struct spdk_nvmf_transport_ops g_ops[TUNE_TRTYPE_COUNT];
@@ -63,9 +64,10 @@ static struct tune_stopwatch *watch_of(const struct spdk_nvmf_transport *transpo
 	return probe ? probe->watches[trtype_of(transport)] : NULL;
 }
 
+/* A timed request is marked in the flags that SPDK leaves spare, so the others cost no search. */
 static struct tune_stopwatch *watch_for(const struct spdk_nvmf_request *req)
 {
-	return is_on() ? watch_of(req->qpair->transport) : NULL;
+	return is_on() && req->rsvd ? watch_of(req->qpair->transport) : NULL;
 }
 
 bool tune_probe_read_thread(struct tune_histograms *sum)
@@ -107,10 +109,13 @@ void tune_probe_free_thread(void)
 /* Both transports ask this first of each command that they have read. */
 bool __wrap_spdk_nvmf_request_get_dif_ctx(struct spdk_nvmf_request *req, struct spdk_dif_ctx *dif)
 {
-	struct tune_stopwatch *watch = watch_for(req);
+	if (is_on()) {
+		struct tune_stopwatch *watch = t_polling ?: watch_of(req->qpair->transport);
 
-	if (watch && req->qpair->qid && req->cmd->nvme_cmd.opc != SPDK_NVME_OPC_FABRIC)
-		tune_stopwatch_arrive(watch, req, req->qpair);
+		req->rsvd = watch && req->qpair->qid &&
+			    req->cmd->nvme_cmd.opc != SPDK_NVME_OPC_FABRIC &&
+			    tune_stopwatch_arrive(watch, req, req->qpair);
+	}
 	return __real_spdk_nvmf_request_get_dif_ctx(req, dif);
 }
 
@@ -141,10 +146,11 @@ void __wrap_spdk_nvmf_request_exec(struct spdk_nvmf_request *req)
 {
 	struct tune_stopwatch *watch = watch_for(req);
 
-	if (!watch || !tune_stopwatch_execute(watch, req)) {
+	if (!watch) {
 		__real_spdk_nvmf_request_exec(req);
 		return;
 	}
+	tune_stopwatch_execute(watch, req);
 	__real_spdk_nvmf_request_exec(req);
 	tune_stopwatch_leave(watch, req, TUNE_STAGE_BACKEND);
 }
@@ -191,7 +197,9 @@ static int poll_group(struct spdk_nvmf_transport_poll_group *group)
 	if (!watch)
 		return ops->poll_group_poll(group);
 	tune_stopwatch_begin_poll(watch);
+	t_polling = watch;
 	rc = ops->poll_group_poll(group);
+	t_polling = NULL;
 	tune_stopwatch_end_poll(watch);
 	return rc;
 }

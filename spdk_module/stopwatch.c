@@ -174,14 +174,18 @@ static void choose_next_sample(struct tune_stopwatch *watch, uint64_t now)
 	watch->skip = watch->weight = 1 + (watch->random >> 8) % (2 * watch->stride - 1);
 }
 
-static void start_lap(struct tune_stopwatch *watch, const void *request, const void *queue,
+static bool start_lap(struct tune_stopwatch *watch, const void *request, const void *queue,
 		      uint64_t now)
 {
-	struct lap *lap = watch->spare;
+	struct lap **stale = find(watch, request), *lap;
 
+	/* A request that the transport itself refused or aborted is never completed. */
+	if (*stale)
+		move(stale, &watch->spare);
+	lap = watch->spare;
 	if ((!lap && watch->laps_made == MAX_LAPS) || watch->fresh_count == MAX_LAPS) {
 		watch->histograms.missed += watch->weight;
-		return;
+		return false;
 	}
 	if (lap)
 		watch->spare = lap->next;
@@ -195,25 +199,24 @@ static void start_lap(struct tune_stopwatch *watch, const void *request, const v
 		lap->place = watch->arrivals;
 		watch->fresh[watch->fresh_count++] = lap;
 	}
+	return true;
 }
 
-void tune_stopwatch_arrive(struct tune_stopwatch *watch, const void *request, const void *queue)
+bool tune_stopwatch_arrive(struct tune_stopwatch *watch, const void *request, const void *queue)
 {
-	struct lap **stale = find(watch, request);
+	bool is_timed;
 	uint64_t now;
 
-	/* A request that the transport itself refused or aborted is never completed. */
-	if (*stale)
-		move(stale, &watch->spare);
 	if (watch->is_in_poll && !watch->arrivals++) {
 		watch->looked = watch->clock.now();
 		record_answered(watch, watch->looked);
 	}
 	if (--watch->skip)
-		return;
+		return false;
 	now = watch->clock.now();
-	start_lap(watch, request, queue, now);
+	is_timed = start_lap(watch, request, queue, now);
 	choose_next_sample(watch, now);
+	return is_timed;
 }
 
 void tune_stopwatch_leave(struct tune_stopwatch *watch, const void *request, enum tune_stage stage)
@@ -233,20 +236,19 @@ void tune_stopwatch_get_buffers(struct tune_stopwatch *watch, const void *reques
 		credit(lap, lap->place ? TUNE_STAGE_CPU : TUNE_STAGE_BUFFERS, watch->clock.now());
 }
 
-bool tune_stopwatch_execute(struct tune_stopwatch *watch, const void *request)
+void tune_stopwatch_execute(struct tune_stopwatch *watch, const void *request)
 {
 	struct lap *lap = *find(watch, request);
 	uint64_t now, unseen_since;
 
 	if (!lap)
-		return false;
+		return;
 	now = watch->clock.now();
 	unseen_since =
 		watch->is_in_poll ? most(watch->looked_before, watch->clock.last_woke()) : now;
 	credit(lap, TUNE_STAGE_NETWORK, unseen_since);
 	credit(lap, TUNE_STAGE_CPU, now);
 	lap->executed = now;
-	return true;
 }
 
 /*

@@ -55,11 +55,11 @@ void tune_stopwatch_end_poll(struct tune_stopwatch *watch);
 
 /*
  * A request's life, in order; all but the first and the last may be left out. `request` and
- * `queue` are only compared. Each call returns at once for a request that is not being timed.
+ * `queue` are only compared. The first says whether the request is timed, and so needs the others.
  */
-void tune_stopwatch_arrive(struct tune_stopwatch *watch, const void *request, const void *queue);
+bool tune_stopwatch_arrive(struct tune_stopwatch *watch, const void *request, const void *queue);
 void tune_stopwatch_get_buffers(struct tune_stopwatch *watch, const void *request);
-bool tune_stopwatch_execute(struct tune_stopwatch *watch, const void *request); /* is it timed? */
+void tune_stopwatch_execute(struct tune_stopwatch *watch, const void *request);
 /* The time since the last call was spent in this stage. */
 void tune_stopwatch_leave(struct tune_stopwatch *watch, const void *request, enum tune_stage stage);
 void tune_stopwatch_complete(struct tune_stopwatch *watch, const void *request, unsigned int kind);
