@@ -84,6 +84,7 @@ def core_use(before: Mapping[str, Any], after: Mapping[str, Any]) -> CoreUse:
 
 
 TAIL_SHARE = 0.01
+MOST_KEEP_S = 100_000
 
 
 @dataclasses.dataclass(frozen=True)

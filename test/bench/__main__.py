@@ -28,6 +28,7 @@ from bench import (
     machine,
     replays,
     schedulers,
+    timing,
     whole_targets,
 )
 from bench.rig import Rig, Setting
@@ -36,6 +37,7 @@ from harness import paths
 
 LIMITS = limits.LIMITS | long_runs.LIMITS | curve.LIMITS | fitted.LIMITS
 LIMITS |= whole_targets.LIMITS | replays.LIMITS | load.LIMITS
+LIMITS |= timing.LIMITS
 
 # These print their own tables.
 ALONE = {name: f"bench.{name}" for name in ("edges", "judging", "search", "answers")}

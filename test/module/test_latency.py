@@ -5,10 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness import paths
 from harness.process import wait_until
 from module.host import Host
 from module.tuning import Tuned, verify_io
 from streammix_rpc import Stage, latency
+
+pytestmark = pytest.mark.skipif(paths.spdk_is_since("26.09"), reason="it has no timing")
 
 
 @pytest.fixture(scope="module")
@@ -65,17 +68,6 @@ def test_a_rate_limit_is_told_from_the_disk_behind_it(target, fio):
     assert spent["qos"] > 5 * spent["backend"] > 5000
     in_bdev_us = iostat_mean_us(target, bdev, "read")
     assert spent["qos"] + spent["backend"] == pytest.approx(in_bdev_us, rel=0.1)
-
-
-def test_too_few_buffers_are_told_from_the_disk_that_holds_them(fio):
-    with Tuned("--wait-for-rpc") as starved:
-        starved.rpc("nvmf_tune_apply", profile={"iobuf": {"large_pool_count": 128}})
-        starved.rpc("framework_start_init")
-        starved.rpc("nvmf_create_transport", trtype="TCP", buf_cache_size=0, max_queue_depth=1024)
-        uri = starved.add_subsystem(starved.add_slow_bdev(20000)).uri()
-        job = {"bs": "16k", "iodepth": 512, "number_ios": 1500}
-        spent = means(timed(starved, lambda: fio.run(nvmf_target=uri, **job)).total)
-    assert spent["target_buffers"] > spent["backend"] > 15000
 
 
 @pytest.mark.parametrize("flags", [(), ("--interrupt-mode",)], ids=["polling", "interrupts"])
