@@ -139,6 +139,22 @@ def test_the_kernels_initiator_is_connected_again_for_each_count(streammix):
     assert {"numjobs=4", "iodepth=4"} <= set(done.job_of(done.cell["runs"][1]))
 
 
+def test_each_job_of_a_file_gets_the_core_use_and_its_flushes(streammix, target):
+    job = f"[global]\nnvmf_target={target.add_subsystem().uri()}\ntime_based\nruntime=2\n"
+    job += "[reader]\nrate_iops=3000\n[log]\nrw=write\nrate_iops=1000\nfdatasync=1\n"
+    flags = ["--rpc", target.socket, "--allow-writes", "--limit", "max=1m@flush"]
+    running = streammix.start("run", streammix.write("own.fio", job), *flags)
+    running.process.wait(60)
+    reader, log = running.cell["points"]
+    for point in reader, log:
+        assert point["cores"]["occupied"] == pytest.approx(1, rel=0.3)
+        assert point["cores"]["iops"] == pytest.approx(
+            reader["total"]["iops"] + log["total"]["iops"], rel=0.2
+        )
+    assert log["flushes"]["ios"] == pytest.approx(log["total"]["ios"], abs=2)
+    assert log["checks"][-1]["measured"] == log["flushes"]["lat_us"]["max"]
+
+
 def test_a_local_target_without_rpc_gives_the_hosts_cpu_use(streammix, target):
     done = streammix("run", READS, "--runtime", "2", "--target", target.add_subsystem().uri())
     cores = done.point["cores"]

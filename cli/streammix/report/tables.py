@@ -9,7 +9,7 @@ from streammix.analysis.ranking import Spread
 from streammix.plans import tests
 from streammix.report.content import Table
 from streammix.results import judge
-from streammix.results.figure_table import FIGURES
+from streammix.results.figure_table import FIGURES, TAIL
 from streammix.results.schema import Point
 from streammix.results.summary import mark_of, point_at
 from streammix.results.views import View
@@ -26,7 +26,7 @@ def cells(source: Point | Figures, without: Container[str] = ()) -> Row:
     row = {}
     for key, figure in FIGURES.items():
         if figure.heading and key not in without:
-            value, blank = figure.of(source), "–" if key == figure.heading else ""
+            value, blank = figure.of(source), "–" if key in TAIL else ""
             row[figure.heading] = blank if value is None else figure.show(value)
     return row
 

@@ -37,6 +37,7 @@ class CoreUse(Struct, frozen=True, kw_only=True):
     busy: float | None
     host: float | None
     includes_initiator: bool
+    iops: float | None = None  # of all jobs at that time, if the point is one job of several
     # Start and length in seconds, cores occupied, cores busy. Of one run, if its cores can change.
     over_time: list[tuple[float, float, float, float]] = []
 
@@ -136,7 +137,8 @@ class Point(Offered, frozen=True, kw_only=True):
     def cpu_per_io_us(self) -> float | None:
         """Of the target's cores; of its whole host if it does not tell them."""
         cores = self.cores and (self.cores.occupied or self.cores.host)
-        return cores * 1e6 / self.total.iops if cores and self.total.iops else None
+        iops = (self.cores and self.cores.iops) or self.total.iops
+        return cores * 1e6 / iops if cores and iops else None
 
     @property
     def rates(self) -> str:

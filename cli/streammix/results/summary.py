@@ -70,6 +70,7 @@ def _average_cores(uses: Sequence[CoreUse]) -> CoreUse | None:
         occupied=_mean(use.occupied for use in uses),
         busy=_mean(use.busy for use in uses),
         host=_mean(use.host for use in uses),
+        iops=_mean(use.iops for use in uses),
         over_time=[] if uses[1:] else uses[0].over_time,
     )
 

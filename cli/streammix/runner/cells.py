@@ -113,12 +113,10 @@ class CellRunner:
         if timetable.failure and not session.stop.requests:
             for outcome in outcomes:
                 outcome.report, outcome.error = None, outcome.error or timetable.failure
-        runtimes = [group.runtime_s for o in outcomes if o.report for group in o.report.groups]
-        if not runtimes:
+        if not any(outcome.report for outcome in outcomes):
             return outcomes, []
-        cores = None if session.stop.requests else sampler.finish(max(runtimes))
-        if sampler.problem and not self._cell.is_preparation:
-            outcomes[0].warnings.append(f"a run has no figures of core use: {sampler.problem}")
+        if not session.stop.requests:
+            sampler.finish()
         pinned = units.parse_cpus(self._test.cpus) if self._test.cpus else None
         free = set(pinned or places.own_cpus()) - set(bench.taken_cpus)
         run = points.Circumstances(
@@ -127,11 +125,13 @@ class CellRunner:
             len(free),
             (pinned and len(pinned)) or None,
             self._workload.sections,
-            cores,
+            (lambda *_: None) if session.stop.requests else sampler.use,
             neighbours.taken,
         )
         logs = intervals.Logs(session.folder.logs(number))
         found = [self._over_time(point, logs) for point in points.points_of(outcomes, run)]
+        if sampler.problem and not self._cell.is_preparation:
+            found[0].warnings.append(f"a run has no figures of core use: {sampler.problem}")
         return outcomes, judge.judged(found, self._test.limits, self._cell.role)
 
     def _over_time(self, point: Point, logs: intervals.Logs) -> Point:

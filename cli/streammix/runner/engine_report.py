@@ -18,9 +18,19 @@ class Namespace(Stream, frozen=True, kw_only=True):
     capacity: int = 0
 
 
+class Flushes(Figures, frozen=True, kw_only=True):
+    """The engine gives them no rates."""
+
+    bytes: int = 0
+    iops: float = 0
+    bytes_per_s: float = 0
+
+
 class Group(Offered, frozen=True, kw_only=True):
     name: str
     group_index: int = 0
+    start_unix_s: float = 0
+    elapsed_s: float = 0
     runtime_s: float
     errors: int = 0
     error: str | None = None
@@ -36,7 +46,7 @@ class Group(Offered, frozen=True, kw_only=True):
     namespaces: list[Namespace] = []
     outages: list[Outage] = []
     failovers: list[Failover] = []
-    flushes: Figures | None = None
+    flushes: Flushes | None = None
 
 
 class Report(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """From the hosts' reports of one run to its points."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from msgspec import structs
@@ -22,14 +22,17 @@ _SKEW_LIMIT = 0.1
 
 @dataclass(frozen=True)
 class Circumstances:
-    """`free_cpus` are this host's, for fio. A job file's jobs or groups are kept apart."""
+    """`free_cpus` are this host's, for fio. A job file's jobs or groups are kept apart.
+
+    `cores` gives the use in so many seconds that ended so long before the whole load did.
+    """
 
     number: int
     load: Load
     free_cpus: int
     pinned_cpus: int | None
     job_file: Sequence[Section]
-    cores: CoreUse | None
+    cores: Callable[[float, float], CoreUse | None]
     cpu_taken: float | None = None
 
 
@@ -56,11 +59,11 @@ def points_of(outcomes: Sequence[Outcome], run: Circumstances) -> list[Point]:
     rows = _rows([group.name for group in max(reports, key=len)], run.job_file)
     if len(rows) < 2:
         return [_point(outcomes, reports, run, _crowding(outcomes, reports, run))]
-    # Jobs may have run one after another, so neither their rates nor the CPU use are shared.
+    # Jobs may have run one after another, so their rates are not added up.
     found = []
     for name, row in rows.items():
         own = [groups[row] for groups in reports]
-        apart = replace(run, cores=None, load=structs.replace(run.load, group=name))
+        apart = replace(run, load=structs.replace(run.load, group=name))
         names = job_files.start_together(run.job_file, max(own, key=len)[0].name)
         polling = [[group for group in groups if group.name in names] for groups in reports]
         found.append(
@@ -90,6 +93,7 @@ def _point(
     total = figures.added([group.total for group in groups])
     runtime_s = max(group.runtime_s for group in groups)
     warnings = [text for outcome in outcomes for text in outcome.warnings]
+    cores = _cores(outcomes, by_host, run)
     return Point(
         load=run.load,
         status=status_of(outcomes),
@@ -115,8 +119,8 @@ def _point(
             for number, group in enumerate(groups)
             for failover in group.failovers
         ],
-        cores=run.cores,
-        iops_per_core=total.iops / run.cores.host if run.cores and run.cores.host else None,
+        cores=cores,
+        iops_per_core=(cores.iops or total.iops) / cores.host if cores and cores.host else None,
         warnings=list(dict.fromkeys([*warnings, *crowding, *_skew(outcomes, runtime_s)])),
         flushes=_flushes(groups),
         **figures.combine_offered(groups, together),
@@ -126,7 +130,30 @@ def _point(
 def _flushes(groups: Sequence[Group]) -> Stream | None:
     if not (found := [group.flushes for group in groups if group.flushes]):
         return None
-    return Stream(name=workloads.FLUSH, **structs.asdict(figures.added(found)))
+    whole = figures.added(found)
+    iops = whole.ios / max(group.runtime_s for group in groups)
+    return Stream(name=workloads.FLUSH, **structs.asdict(whole) | {"iops": iops})
+
+
+def _cores(
+    outcomes: Sequence[Outcome], by_host: Sequence[Sequence[Group]], run: Circumstances
+) -> CoreUse | None:
+    """While these groups ran. The target also served whichever others ran at that time."""
+    hosts = [
+        (o.report.groups, own) for o, own in zip(outcomes, by_host, strict=True) if o.report and own
+    ]
+    iops = 0.0
+    for every, own in hosts:
+        start, end = min(group.start_unix_s for group in own), max(map(_end, own))
+        for group in every:
+            overlap_s = max(0, min(end, _end(group)) - max(start, group.start_unix_s))
+            iops += group.total.iops * overlap_s / (end - start) if end > start else 0
+    use = run.cores(max(g.runtime_s for _, own in hosts for g in own), max(map(_end, every)) - end)
+    return structs.replace(use, iops=iops) if use and run.load.group else use
+
+
+def _end(group: Group) -> float:
+    return group.start_unix_s + group.elapsed_s
 
 
 def _sum(values: Sequence[int | None]) -> int | None:

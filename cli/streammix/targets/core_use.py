@@ -22,7 +22,7 @@ SAMPLES_PER_RUN = 6
 # Under a scheduler that changes the count of cores, there is a course to draw.
 _SAMPLES_OF_A_COURSE = 200
 _SHORTEST_COURSE_PERIOD_S = 0.25
-_UNKNOWN_LENGTH_PERIOD_S = 1.0
+_UNKNOWN_LENGTH_PERIOD_S = 0.5
 _CALL_LIMIT_S = 5
 
 
@@ -99,17 +99,20 @@ def _end_of_load(samples: Sequence[Sample]) -> float:
     return next(sample.time for sample in samples if sample.ios == samples[-1].ios)
 
 
-def inside(samples: Sequence[Sample], runtime_s: float, counts_ios: bool) -> list[Sample]:
+def inside(
+    samples: Sequence[Sample], runtime_s: float, counts_ios: bool, early_s: float = 0
+) -> list[Sample]:
     """The samples from the measured time: after connecting and ramp, before the last I/O.
 
     The last sample is from after fio's end. The load had ended by the first sample that has all
     the I/Os; where they are not counted, fio is given a fifth of the runtime to disconnect.
+    The measured time ended `early_s` before the load did.
     """
-    last = samples[-1]
     if counts_ios:
-        end = _end_of_load(samples)
+        end = _end_of_load(samples) - early_s
         return [sample for sample in samples if end - runtime_s <= sample.time < end]
-    return [s for s in samples if last.time - runtime_s <= s.time <= last.time - runtime_s / 5]
+    end = samples[-1].time - early_s
+    return [sample for sample in samples if end - runtime_s <= sample.time <= end - runtime_s / 5]
 
 
 def _course(
@@ -125,7 +128,7 @@ def _course(
 
 
 class Sampler:
-    """Call tick() while fio runs, then finish(). A target that stops answering gives None."""
+    """Call tick() while fio runs, then finish(), then use(). A target that stops answering gives None."""
 
     def __init__(self, probe: Probe | None, runtime_s: float | None) -> None:
         self._probe = probe
@@ -160,11 +163,14 @@ class Sampler:
             except RpcError as error:
                 self.problem = str(error)
 
-    def finish(self, runtime_s: float) -> CoreUse | None:
+    def finish(self) -> None:
         self._take()
+
+    def use(self, runtime_s: float, early_s: float) -> CoreUse | None:
+        """In so many seconds that ended `early_s` before the load did."""
         if not self._probe or self.problem:
             return None
-        samples = inside(self._samples, runtime_s, self._probe.rpc is not None)
+        samples = inside(self._samples, runtime_s, self._probe.rpc is not None, early_s)
         if len(samples) < 2:
             self.problem = "the run was too short to sample"
             return None
@@ -172,7 +178,7 @@ class Sampler:
             use = self._probe.use(samples[0].stats, samples[-1].stats)
             if not self._has_course:
                 return use
-            began = _end_of_load(self._samples) - runtime_s
+            began = _end_of_load(self._samples) - early_s - runtime_s
             return structs.replace(use, over_time=_course(self._probe, samples, began))
         except ValueError as error:
             self.problem = str(error)
