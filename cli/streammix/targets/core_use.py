@@ -128,7 +128,7 @@ def _course(
 
 
 class Sampler:
-    """Call tick() while fio runs, then finish(), then use(). A target that stops answering gives None."""
+    """Call tick() while fio runs, then finish() and use(). A silent target gives None."""
 
     def __init__(self, probe: Probe | None, runtime_s: float | None) -> None:
         self._probe = probe
