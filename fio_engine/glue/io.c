@@ -189,7 +189,7 @@ static void poll_until(struct worker *worker, unsigned least)
 		uint64_t now_ns = watched_now(worker);
 
 		job_follow(job, now_ns);
-		if (job_poll(job, now_ns, job->is_paced ? 0 : LONGEST_NAP_NS, true) >= least)
+		if (fencing_poll(job, now_ns, job->is_paced ? 0 : LONGEST_NAP_NS, true) >= least)
 			break;
 		since_ns = since_ns ?: now_ns;
 		if (now_ns - since_ns >= worker->io_path.yield_after_ns)
@@ -240,8 +240,8 @@ int io_reap(struct thread_data *td, unsigned least, unsigned most, const struct 
 
 	(void)limit; /* fio gives one only with a `least` of 0, and it is 0 */
 	if (!least && !flight->unsent_count && !flight->queue.done_count)
-		job_poll(worker->job, worker->clock.now_ns, worker->io_path.max_wait_ns,
-			 worker->io_path.is_full);
+		fencing_poll(worker->job, worker->clock.now_ns, worker->io_path.max_wait_ns,
+			     worker->io_path.is_full);
 	td_io_commit(td);
 	poll_until(worker, min(least, flight_outstanding(flight)));
 	watched_now(worker);

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "job/fencing.h"
 
 /* At any moment a few I/Os have only just fallen due. They are not left unsent. */
 #define LAST_MOMENT_NS MILLISECOND
@@ -230,8 +229,6 @@ unsigned job_poll(struct job *job, uint64_t now_ns, uint64_t max_wait_ns, bool i
 	struct flight *flight = &job->flight;
 	unsigned done = flight_poll(flight, now_ns, max_wait_ns);
 
-	if (flight->queue.fenced_count || job->is_behind_fence)
-		fencing_follow(job, now_ns, is_full);
 	if (job->is_paced && is_full && !flight->queue.may_have_more && !job->is_behind_fence)
 		demand_hold(&job->demand, now_ns, !done, flight_outstanding(flight),
 			    job->sent_ns + job->service.usual_ns);
