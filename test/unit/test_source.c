@@ -102,6 +102,30 @@ TEST(poisson_gaps_are_exponential)
 		assert_near((double)longer[k] / count, exp(-(double)k), 0.004);
 }
 
+TEST(a_period_of_bursts_begins_as_the_ramp_ends)
+{
+	struct mix mix = mix_of("bursts=4000/93/93/93/93,4k:randread:1");
+
+	for (uint64_t ramp_ns = 0; ramp_ns < SECOND; ramp_ns += 130 * MILLISECOND) {
+		_Atomic uint64_t origin_ns = 0;
+		struct arrival arrival;
+		uint64_t due_ns, count = 0;
+
+		arrival_init(&arrival,
+			     (struct arrival_form){.kind = ARRIVAL_BURSTS,
+						   .bursts = &mix.fitted.bursts,
+						   .period_ns = 400 * MILLISECOND,
+						   .ramp_ns = (double)ramp_ns,
+						   .origin_ns = &origin_ns},
+			     1);
+		arrival_start(&arrival, 1, 10000, 0.5);
+		while (arrival_take(&arrival, ramp_ns + 400 * MILLISECOND, 1, &due_ns))
+			count += due_ns > ramp_ns;
+		assert_near((double)count, 4000, 1);
+	}
+	mix_free(&mix);
+}
+
 TEST(a_backlog_of_hours_expires_in_a_moment)
 {
 	struct arrival arrival;
@@ -248,6 +272,7 @@ int main(void)
 		cmocka_unit_test(the_narrowest_rate_sets_the_pace_of_a_mix),
 		cmocka_unit_test(jobs_that_begin_apart_still_take_even_turns),
 		cmocka_unit_test(poisson_gaps_are_exponential),
+		cmocka_unit_test(a_period_of_bursts_begins_as_the_ramp_ends),
 		cmocka_unit_test(a_backlog_of_hours_expires_in_a_moment),
 		cmocka_unit_test(jobs_share_a_steps_ios_and_make_up_for_them_only_within_it),
 		cmocka_unit_test(a_demand_carries_over_steps_with_its_own_streams),
