@@ -18,20 +18,36 @@ static bool is_uniform(const char *sector)
 	return memcmp(sector, sector + 1, SECTOR - 1) == 0;
 }
 
-struct content judge_look(const struct ledger_form *form, const void *sector)
+/* Of the first sector. It is FOUND_DATA only if all `count` are those of one write. */
+static struct content look(const struct ledger_form *form, const char *sectors, unsigned count)
 {
-	struct content found = {.kind = FOUND_OTHER, .bytes = sector};
+	struct content found = {.kind = FOUND_OTHER, .bytes = sectors};
 
-	if (!payload_read_mark(sector, &found.mark)) {
-		if (!found.bytes[0] && is_uniform(sector))
+	if (!payload_read_mark(sectors, &found.mark)) {
+		if (!sectors[0] && is_uniform(sectors))
 			found.kind = FOUND_ZEROES;
 	} else if ((is_of_this_volume(form, found.mark) || mark_is_duplicate(found.mark)) &&
-		   payload_matches(form->payload, found.mark, sector)) {
+		   payload_matches(form->payload, found.mark, sectors, count)) {
 		found.kind = FOUND_DATA;
 	} else {
 		found.kind = FOUND_MARK;
 	}
 	return found;
+}
+
+void judge_look(const struct ledger_form *form, const char *sectors, unsigned count,
+		struct content *found)
+{
+	struct content first = look(form, sectors, count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (first.kind == FOUND_DATA)
+			found[i] = (struct content){FOUND_DATA,
+						    {first.mark.sector + i, first.mark.generation},
+						    sectors + i * SECTOR};
+		else
+			found[i] = look(form, sectors + i * SECTOR, 1);
+	}
 }
 
 static bool has_mark(const struct content *found)

@@ -57,8 +57,9 @@ struct reading {
 	uint64_t intact_page;
 };
 
-/* The costly part, which needs no lock. */
-struct content judge_look(const struct ledger_form *form, const void *sector);
+/* The costly part, which needs no lock, for the sectors of one page. */
+void judge_look(const struct ledger_form *form, const char *sectors, unsigned count,
+		struct content *found);
 
 /* `found` has a place for each sector of the page. Faults are counted once, and then forgotten. */
 void judge_page(struct knowledge *known, struct reading *reading, struct cell *cell,

@@ -224,10 +224,13 @@ static void end_read(struct ledger *ledger, struct ledger_access *access, bool h
 
 		end = first + BATCH_PAGES < end_page(access) ? first + BATCH_PAGES
 							     : end_page(access);
-		for (uint64_t at = start > access->offset ? start : access->offset;
-		     has_data && at < end * CHECK_PAGE && at < access->end; at += SECTOR)
-			found[(at - start) / SECTOR] = judge_look(
-				&known->form, (char *)access->buffer + (at - access->offset));
+		for (uint64_t page = first; has_data && page < end; page++) {
+			unsigned sectors = sectors_of(access, page);
+			uint64_t at = page * CHECK_PAGE + (uint64_t)__builtin_ctz(sectors) * SECTOR;
+
+			judge_look(&known->form, (char *)access->buffer + (at - access->offset),
+				   __builtin_popcount(sectors), &found[(at - start) / SECTOR]);
+		}
 		pthread_mutex_lock(&ledger->lock);
 		chronicle_moment(&known->chronicle, now_ns);
 		for (uint64_t page = first; page < end; page++) {

@@ -148,10 +148,11 @@ bool payload_read_mark(const void *sector, struct mark *mark)
 	return !(series >> SERIES_BITS);
 }
 
-bool payload_matches(const struct payload *payload, struct mark mark, const void *sector)
+bool payload_matches(const struct payload *payload, struct mark mark, const void *sectors,
+		     size_t count)
 {
-	char expected[SECTOR] __attribute__((aligned(64)));
+	char expected[PAYLOAD_MATCHED * SECTOR] __attribute__((aligned(64)));
 
-	generate(payload, mark, expected, 1);
-	return memcmp(expected, sector, SECTOR) == 0;
+	generate(payload, mark, expected, count);
+	return memcmp(expected, sectors, count * SECTOR) == 0;
 }

@@ -14,6 +14,7 @@
 #define PAYLOAD_SECTOR_BITS 40	/* of a mark's address: 512 TiB */
 #define PAYLOAD_VERSION_BITS 24 /* the low bits of a generation; the rest is its series */
 #define PAYLOAD_SETS 4		/* different units that all duplicates are copies of */
+#define PAYLOAD_MATCHED 8
 
 /* All that a sector's content depends on, besides the compression ratio. */
 struct mark {
@@ -44,8 +45,9 @@ struct mark payload_mark(const struct payload *payload, uint64_t generation, uin
 /* False if the sector does not start with a mark, of this run or any other. */
 bool payload_read_mark(const void *sector, struct mark *mark);
 
-/* Whether every byte of the sector is that of the mark. */
-bool payload_matches(const struct payload *payload, struct mark mark, const void *sector);
+/* Whether every byte is that of the mark and those after it, for up to PAYLOAD_MATCHED sectors. */
+bool payload_matches(const struct payload *payload, struct mark mark, const void *sectors,
+		     size_t count);
 
 static inline bool mark_is_duplicate(struct mark mark)
 {
