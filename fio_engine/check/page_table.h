@@ -37,9 +37,11 @@ struct page_table {
 	unsigned epoch; /* one more at each failover */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here */
 #define EACH_CANDIDATE(name, cell)                                                                 \
 	for (struct candidate *name = (cell)->candidates;                                          \
 	     name < (cell)->candidates + (cell)->count; name++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* NULL if the page has no cell. */
 struct cell *page_table_find(const struct page_table *table, uint64_t page);
