@@ -17,7 +17,7 @@
 
 static const char usage[] =
 	"usage: streammix_describe --mix TEXT | --mix-file FILE | --timeline FILE\n"
-	"                          [--addresses IOS PART | --bursts WINDOWS PER_PERIOD]\n"
+	"                          [--addresses IOS PART | --bursts PERIODS CELLS]\n"
 	"       streammix_describe --replay FILE | --targets TEXT...\n";
 
 static void print_string(const char *key, const char *text)

@@ -98,6 +98,7 @@ LAYOUTS = {name: iostat(header=header) for name, header in HEADERS.items()} | {
     "no banner": iostat().removeprefix(BANNER),
     "a long name": iostat().replace("sda ", "vg_database-lv_data\n      "),
     "a terminal": "$ iostat -xt 5\r\n" + iostat().replace("\n", "\r\n") + "^C\r\n$ ",
+    "colours": iostat().replace("sda", "\x1b[32;22msda\x1b[0m"),
     "JSON": iostat_json(),
     "JSON of a killed iostat": iostat_json().rpartition("]")[0].rpartition("]")[0],
 }

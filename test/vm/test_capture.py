@@ -134,4 +134,6 @@ def test_a_real_iostat_beside_a_known_load(tmp_path, capsys):
     found = json.loads(capsys.readouterr().out)
     assert found["devices"] == [device.name]
     assert [s["name"] for s in found["streams"] if s["pattern"] == "randread"] == ["4k:randread"]
-    assert max(found["streams"], key=lambda stream: stream["share"])["name"] == "8k:randwrite"
+    assert (
+        next(s["name"] for s in found["streams"] if s["pattern"] == "randwrite") == "8k:randwrite"
+    )

@@ -6,8 +6,9 @@ EXAMPLES = {
     "import": [
         "disk.blktrace.0 --mix disk.mix --timeline disk.csv",
         "day.csv.gz --busiest 10m --replay peak.replay",
+        "iostat.log --device dm-3 --timeline day.csv",
     ],
-    "capture": ["/dev/nvme0n1 --runtime 1m --mix disk.mix"],
+    "capture": ["/dev/nvme0n1 --runtime 1m --reduction --mix disk.mix"],
     "run": ["retail-web", f"retail-web --iops 40k --limit p99=2ms --allow-writes --target {_URI}"],
     "curve": [
         "retail-web --limit p99=2ms",

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streammix import mixes
+from streammix.doubts import Doubt
 from streammix.errors import BadInput
 from streammix.text import printable
 from streammix.watch import Watcher
@@ -36,6 +37,7 @@ class Replay:
     found: mixes.Replay
     cut: Cut
     notes: list[str]
+    doubts: list[Doubt]
     is_scratch: bool = False  # then the file goes when this does
     whole_s: float | None = None  # of the trace that it was cut from
 
@@ -62,7 +64,7 @@ def load(path: Path, cut: Cut) -> Replay:
     if mixes.is_replay(path):
         if cut != WHOLE:
             raise BadInput(f"{path} is imported already; give these flags to streammix import")
-        return Replay(path.resolve(), mixes.read_replay(path), cut, [])
+        return Replay(path.resolve(), mixes.read_replay(path), cut, [], [])
 
     # numpy and polars are slow to load.
     from streammix.traces import reading
@@ -73,7 +75,7 @@ def load(path: Path, cut: Cut) -> Replay:
     from streammix.traces.formats import detect
     from streammix.traces.formats.source import Source
     from streammix.traces.outputs import replay
-    from streammix.traces.workload import DEFAULT_TOP, Choice
+    from streammix.traces.workload import Choice
 
     def refuse_definition(source: Source) -> None:
         if detect.definition_reader(source):
@@ -84,7 +86,7 @@ def load(path: Path, cut: Cut) -> Replay:
     if sum(os.path.getsize(file) for file in files if os.path.isfile(file)) > _SILENT_BYTES:
         _log.info(f"reading {printable(str(path))}; `import --replay` does this once for all runs")
     request = Request(
-        Choice(DEFAULT_TOP),
+        Choice(),
         for_replay=True,
         busiest_ns=nanoseconds(cut.busiest),
         max_idle_ns=nanoseconds(cut.max_idle),
@@ -99,6 +101,8 @@ def load(path: Path, cut: Cut) -> Replay:
             undo.callback(shutil.rmtree, folder, ignore_errors=True)
             made = Path(folder, "trace.replay")
             replay.write(made, trace, playlist, watcher, catalog.warn)
-            found = Replay(made, mixes.read_replay(made), cut, catalog.warnings, is_scratch=True)
+            found = Replay(
+                made, mixes.read_replay(made), cut, catalog.notes, catalog.doubts, is_scratch=True
+            )
             weakref.finalize(found, undo.pop_all().close)
     return found

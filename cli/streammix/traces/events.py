@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from streammix.doubts import Doubt
 from streammix.errors import BadInput
 from streammix.text import printable
 
@@ -68,14 +69,6 @@ class Stage(IntEnum):
     COMPLETE = 4
 
 
-@dataclass(frozen=True)
-class Doubt:
-    """What the record does not tell, and so qualifies every answer that is drawn from it."""
-
-    kind: str
-    text: str
-
-
 @dataclass
 class Catalog:
     """What the readers of one trace share, and what they found besides events."""
@@ -129,7 +122,13 @@ class Catalog:
         if message not in self.warnings:
             self.warnings.append(message)
 
+    @property
+    def notes(self) -> list[str]:
+        """The warnings that are no doubts."""
+        return [text for text in self.warnings if text not in (d.text for d in self.doubts)]
+
     def doubt(self, kind: str, text: str) -> None:
+        """A warning that also qualifies every answer that is drawn from the trace."""
         if text not in self.warnings:
             self.warnings.append(text)
             self.doubts.append(Doubt(kind, text))

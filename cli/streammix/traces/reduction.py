@@ -105,11 +105,12 @@ def _distinct(hashes: Integers, share: float) -> tuple[float, float]:
     blocks seen once, twice and so on constrain the numbers with 1, 2, 3... copies, and a linear
     program gives the bounds.
     """
-    from scipy import optimize, stats  # slow to load
-
     seen = np.unique(hashes, return_counts=True)[1]
     if share == 1:
         return len(seen), len(seen)
+
+    from scipy import optimize, stats  # slow to load
+
     times = np.arange(1, _RARE + 1)
     found = np.bincount(seen, minlength=_RARE + 1)[times]
     copies = np.unique(np.geomspace(1, 3 * _RARE / share, 200).round())

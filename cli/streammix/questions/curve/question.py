@@ -158,8 +158,9 @@ def _writes_of(workload: Workload) -> dict[str, Workload]:
 def _subject(test: Test, workload: Workload) -> str:
     if test.scale:
         return f"the rate of {' and '.join(test.scale)} in {test.name}"
-    if workload.replay and test.busiest:
-        whole = f"'s {units.duration(s)}" if (s := workload.replay.whole_s) else ""
+    if test.busiest:
+        whole_s = workload.replay and workload.replay.whole_s
+        whole = f"'s {units.duration(whole_s)}" if whole_s else ""
         return f"the busiest {units.duration(test.busiest)} of {test.name}{whole}"
     return test.name or ""
 

@@ -134,7 +134,13 @@ def analyse(
             count(ios, classifier.is_sequential(ios), totals)
 
         if playlist:
-            playlist.has_whole_seconds = loader.has_whole_seconds
+            playlist.has_whole_seconds = loader.has_whole_seconds and playlist.has_ties
+        if playlist and playlist.has_whole_seconds:
+            catalog.doubt(
+                "trace_seconds",
+                "the trace's times are whole seconds, so its I/Os arrive at random within each, "
+                "and real bursts would raise the latency",
+            )
         ranked = tally.streams()
         streams = request.choice.of(ranked, MAX_STREAMS if request.for_fit else DEFAULT_TOP)
         steps = None if catalog.untimed else _steps(totals, tally, streams, request, catalog)

@@ -39,5 +39,5 @@ class Strays:
         return (
             f"the trace spans {units.duration(seconds[-1] - seconds[0])} only because of "
             f"{units.plural(before + after, 'time')} far from the others, which span "
-            f"{units.duration(usual_s)}; --max-idle cuts the gap"
+            f"{units.duration(usual_s)} (--max-idle cuts the gap)"
         )

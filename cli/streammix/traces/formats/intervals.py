@@ -62,8 +62,7 @@ def read(
     catalog.doubt(
         "log",
         f"the {name} log has only means over {units.duration(np.median(seconds[seconds > 0]))}, so "
-        "its I/Os were given random addresses, random arrivals and sizes near the mean; "
-        "real bursts would make the latency higher",
+        "random addresses were assumed, and no bursts, which would raise the latency",
     )
     names = [device.strip() for device, code in catalog.devices.items() if code in counted]
     depth = by_step("depth")[:, 0] if "queue" in log.roles else None
@@ -73,15 +72,16 @@ def read(
 def _collected(file: str, rows: Iterable[sysstat.Row], catalog: Catalog) -> _Log:
     """A device's figures in one report may come in several rows."""
     reports: list[sysstat.Report] = []
-    counts: list[int] = []
+    before: list[str] = []  # the devices of the last two reports
+    last: list[str] = []
     roles: set[str] = set()
     numbers = {role: number for number, role in enumerate(_ROLES)}
     keys, places, values = array("q"), array("B"), array("d")
     for row in rows:
         if not reports or reports[-1] is not row.report:
             reports.append(row.report)
-            counts.append(0)
-        counts[-1] += 1
+            before, last = last, []
+        last.append(row.device)
         roles.update(row.values)
         key = len(reports) - 1 << 16 | (catalog.device(row.device) if row.device else 0)
         if any(value for role, value in row.values.items() if role != "rounding"):
@@ -91,7 +91,8 @@ def _collected(file: str, rows: Iterable[sysstat.Row], catalog: Catalog) -> _Log
                 values.append(value)
         if len(values) + len(reports) > MAX_FIGURES:
             raise BadInput(f"{file}: over {MAX_FIGURES:,} figures; keep fewer devices or hours")
-    if len(counts) > 1 and counts[-1] < min(counts[:-1]):  # the log ends within it
+    if len(last) < len(before) and last == before[: len(last)]:
+        catalog.warn(f"{file}: the last report lacks devices, as if it was cut off; left out")
         reports[-1] = sysstat.Report(seconds=0)
     distinct, index = np.unique(keys, return_inverse=True)
     table = np.zeros((len(distinct), len(_ROLES)))
@@ -116,7 +117,7 @@ def _lengths_s(
     if not (usual or step_s) and any(not r.is_first and r.seconds is None for r in reports):
         catalog.doubt(
             "log_interval",
-            "the log has no times, so each report was taken as 1 s; import --step gives another",
+            "the log has no times, so each report was taken as 1 s (see import --step)",
         )
     usual = usual or step_s or 1
 
@@ -180,6 +181,6 @@ def _counted(rows: pl.DataFrame, wanted: Sequence[str], catalog: Catalog) -> lis
         if others := loads.keys() - kept:
             catalog.warn(
                 f"{listed(map(str.strip, others), 6)}: left out, so that only disks count and "
-                "no I/O counts twice; --device chooses others"
+                "no I/O counts twice; import --device chooses others"
             )
     return [catalog.devices[name] for name in kept]

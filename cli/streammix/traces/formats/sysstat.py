@@ -41,9 +41,11 @@ COLUMNS: dict[str, tuple[str, float]] = {
 }
 _SUFFIXES = {letter: 1024**power for power, letter in enumerate("bkmgtp")}  # of --human
 _NUMBER = re.compile(r"\d{1,20}([.,]\d+)?[bkmgtp%]?", re.IGNORECASE)
+_OF_A_TERMINAL = re.compile(r"\^C|\x1b\[[\d;]*m")  # Ctrl-C, and colours
 _DEVICE = ("device", "device:", "dev")
 _BANNER = re.compile(r"\W*Linux \d\S* \(", re.IGNORECASE)
 _CLOCK = re.compile(r"(?<![\d+])(\d\d?)[:.时時시] ?(\d\d)[:.分분] ?(\d\d)(?!\d)|^(\d{10})$")
+_OTHER_HEADER = re.compile(r"[a-z]/s\b|%[a-z]|\bkb[a-z]|(\s[a-z-]{4,}){3}", re.IGNORECASE)
 _SADF_ROW = re.compile(
     r"(?m)^\S+\t\d+\t(\d{4}-\d\d-\d\d [^\t]+|\d{10})\t[^\t]+\t(%\w+|tps|\w+/s)\t"
 )
@@ -113,7 +115,9 @@ def _clock_s(text: str) -> int | None:
 def _lines(source: Source) -> Iterator[tuple[int, str, bool]]:
     """Those that are not blank, with their number and whether they may be cut off."""
     for chunk in source.chunks():
-        for number, line in enumerate(chunk.text.replace("^C", "").split("\n"), chunk.first_line):
+        for number, line in enumerate(
+            _OF_A_TERMINAL.sub("", chunk.text).split("\n"), chunk.first_line
+        ):
             if line.strip():
                 yield number, line, chunk.may_be_cut
 
@@ -130,10 +134,20 @@ class _Header:
     is_sar: bool
     indent: int  # of the word Device
 
-    def split(self, words: list[str]) -> tuple[list[str], str, list[str]]:
-        """A row's words before its own, such as a time; its device; and its figures."""
-        before, own = words[: -len(self.names) - 1], words[-len(self.names) - 1 :]
-        return (before, own[-1], own[:-1]) if self.is_device_last else (before, own[0], own[1:])
+    def row(self, line: str) -> tuple[int | None, str, dict[str, float]] | None:
+        """The time in front, if any; the device; its figures. None if the line does not fit."""
+        words, width = line.split(), len(self.names) + 1
+        before, cells = words[:-width], words[-width:]
+        device = cells.pop() if self.is_device_last else cells.pop(0)
+        if len(words) < width or any(map(_NUMBER.fullmatch, [*before[-1:], device])):
+            return None
+        if (values := _values(self.names, cells)) is None:
+            return None
+        if self.is_device_last:
+            is_group = line.rstrip().endswith(f"  {device}")
+        else:
+            is_group = line.startswith(f"{' ' * self.indent} {device} ")
+        return _clock_s(" ".join(before)), f" {device}" if is_group else device, values
 
 
 def _header(line: str) -> _Header | None:
@@ -147,48 +161,63 @@ def _header(line: str) -> _Header | None:
     return _Header(names, is_last, words[device] == "dev", line.lower().rindex(words[device]))
 
 
-def _text_rows(source: Source, catalog: Catalog) -> Iterator[Row]:
+class _Tables:
     """iostat's tables, of which `--pretty` prints four for a report, and those of `sar -d`."""
-    header, report, clock_s, wrapped = None, Report(), None, ""
-    is_first = True
-    for number, line, is_cut in _lines(source):
-        words, wrapped = (wrapped + line).split(), ""
-        figures = sum(map(bool, map(_NUMBER.fullmatch, words)))
-        if _BANNER.match(line) or "RESTART" in line.upper().split():
-            header, clock_s, is_first = None, None, True
-        elif not figures and (found := _header(line)):
-            header = found
-            if header.is_sar and _clock_s(line) in (None, report.clock_s):
-                continue  # above the averages, or repeated
-            if header.is_sar or {"r/s", "tps"} & {*header.names}:
-                report = Report(_clock_s(line) or clock_s, is_first=is_first or header.is_sar)
-                clock_s, is_first = None, False
-                yield Row(report, "", {})
-        elif not figures and re.search(r"[a-z]/s\b|%[a-z]|\bkb[a-z]|(\s[a-z-]{4,}){3}", line, re.I):
-            header = None  # that of another table
-        elif not header or line.lstrip().startswith("#"):
-            clock_s = clock_s if _clock_s(line) is None else _clock_s(line)
-        elif figures < min(3, len(header.names)) and not (is_cut and figures):
-            clock_s = clock_s if _clock_s(line) is None else _clock_s(line)
-            if len(words) == 1 and _clock_s(line) is None:
-                wrapped = f"{line} "  # a long name has a line of its own
-        else:
-            before, device, cells = header.split(words)
-            is_whole = len(cells) == len(header.names) and not _NUMBER.fullmatch(device)
-            is_whole = is_whole and (not before or not _NUMBER.fullmatch(before[-1]))
-            if not is_whole or (values := _values(header.names, cells)) is None:
-                _bad_row(source, catalog, number, line, is_cut)
-                continue
-            if header.is_sar:
-                if (clock_s := _clock_s(" ".join(before))) is None:
-                    continue  # the averages
-                if clock_s != report.clock_s:
-                    report = Report(clock_s)
-            elif re.search(rf"^\s{{{header.indent + 1}}}{re.escape(device)}\s", line) or (
-                header.is_device_last and line.rstrip().endswith(f"  {device}")
+
+    def __init__(self) -> None:
+        self._header: _Header | None = None
+        self._report = Report()
+        self._clock_s: int | None = None  # of iostat's next report
+        self._is_first = True
+        self._name = ""  # a long one has a line of its own
+
+    def rows(self, source: Source, catalog: Catalog) -> Iterator[Row]:
+        for number, line, is_cut in _lines(source):
+            line, self._name = self._name + line, ""
+            figures = sum(1 for word in line.split() if _NUMBER.fullmatch(word))
+            header = self._header
+            if _BANNER.match(line) or "RESTART" in line.upper().split():
+                self._header, self._clock_s, self._is_first = None, None, True
+            elif not figures and (found := _header(line)):
+                yield from self._begin(found, _clock_s(line))
+            elif (
+                not header
+                or line.lstrip().startswith("#")
+                or (figures < min(3, len(header.names)) and not (is_cut and figures))
             ):
-                device = f" {device}"
-            yield Row(report, device, values)
+                self._note(line, figures)
+            elif not (row := header.row(line)):
+                _bad_row(source, catalog, number, line, is_cut)
+            elif not header.is_sar or row[0] is not None:  # sar's averages have no time
+                if header.is_sar and row[0] != self._report.clock_s:
+                    self._report = Report(row[0])
+                yield Row(self._report, *row[1:])
+
+    def _begin(self, header: _Header, clock_s: int | None) -> Iterator[Row]:
+        """sar's header has the time at which its first interval began, unless it is repeated."""
+        self._header = header
+        if header.is_sar:
+            is_new = clock_s not in (None, self._report.clock_s)
+        else:
+            is_new = bool({"r/s", "tps"} & {*header.names})
+        if is_new:
+            clock_s = self._clock_s if clock_s is None else clock_s
+            self._report = Report(clock_s, is_first=self._is_first or header.is_sar)
+            self._clock_s, self._is_first = None, False
+            yield Row(self._report, "", {})
+
+    def _note(self, line: str, figures: int) -> None:
+        """A line that is no row."""
+        if not figures and _OTHER_HEADER.search(line):
+            self._header = None
+        elif (clock_s := _clock_s(line)) is not None:
+            self._clock_s = clock_s
+        elif self._header and len(line.split()) == 1:
+            self._name = f"{line} "
+
+
+def _text_rows(source: Source, catalog: Catalog) -> Iterator[Row]:
+    return _Tables().rows(source, catalog)
 
 
 def _timed(rows: Iterable[tuple[str, str, str, Mapping[str, float]]]) -> Iterator[Row]:
@@ -272,7 +301,7 @@ def _json_reports(source: Source, catalog: Catalog) -> Iterator[tuple[bool, Any]
     text, lines, is_inside, is_first = "", 1, False, False
     decoder, fault = json.JSONDecoder(), None
     for piece in decoded(iter(source.read, b"")):
-        text, at = text + piece, 0
+        text, at = text + _OF_A_TERMINAL.sub("", piece), 0
         while True:
             if not is_inside:
                 if not (found := start.search(text, at)):

@@ -56,8 +56,8 @@ def _nvme(chunks: Iterator[Cells], catalog: Catalog) -> Iterator[Events]:
     if not catalog.block_bytes:
         catalog.doubt(
             "trace_blocks",
-            "the trace counts in the namespace's blocks, which were taken as 512 bytes; "
-            "import --block-size gives another",
+            "the trace counts in the namespace's blocks, which were taken as 512 bytes "
+            "(see import --block-size)",
         )
     key, own = ("controller", "queue", "command"), ("code", "offset", "size", "control")
     earlier = None

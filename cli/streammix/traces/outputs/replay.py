@@ -43,11 +43,6 @@ def write(
 ) -> None:
     if playlist.last_ns - playlist.first_ns >= _LONGEST_NS:
         raise BadInput("the trace spans over a century; is the time's unit right?")
-    if playlist.has_whole_seconds and playlist.has_ties:
-        warn(
-            "the trace's times are whole seconds, so each second's I/Os arrive at random within "
-            "it; real bursts within a second would make the latency higher"
-        )
     checksum = 0
     with files.replacing(path) as out:
         for data in _pieces(trace, playlist, watcher, warn):
@@ -66,7 +61,7 @@ def _pieces(
     coarse, fine = (playlist.extents.space(bits, devices[-1] + 1) for bits in (_COARSE_BITS, 0))
     length_ns = playlist.last_ns - playlist.first_ns
     batches = passes.merged(playlist.entries, "writing the replay", watcher)
-    if playlist.has_whole_seconds and playlist.has_ties:
+    if playlist.has_whole_seconds:
         tail_ns = SECOND * playlist.ios_at_the_end // (playlist.ios_at_the_end + 1)
         length_ns += tail_ns
         batches = _spread(batches, tail_ns)

@@ -1,8 +1,8 @@
 """What an import found, as JSON and as text."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
+import msgspec
 import numpy as np
 
 from streammix import units
@@ -54,7 +54,7 @@ def trace_json(trace: Trace, catalog: Catalog) -> dict[str, object]:
         "qd": depth_range(trace),
         "span": trace.span and {"start": trace.span[0], "end": trace.span[1]},
         **_streams_json(trace.streams, len(trace.all_streams)),
-        "doubts": [asdict(doubt) for doubt in catalog.doubts],
+        "doubts": msgspec.to_builtins(catalog.doubts),
         "warnings": catalog.warnings,
     }
 
