@@ -27,4 +27,4 @@ $(ENGINE): $(GLUE_OBJS) $(PLAIN_OBJS) $(MIX_OBJS) fio_engine/exports.map
 	@echo "  LINK $@"
 	@$(LINK) -shared -o $@ $(filter %.o,$^) -Wl,--version-script=fio_engine/exports.map \
 		-Wl,-z,nodelete,-z,lazy -Wl,--wrap=spdk_sock_set_recvbuf,--wrap=spdk_sock_recv,--wrap=readv,--wrap=connect \
-		$(call spdk_libs,$(ENGINE_PACKAGES)) -luring -laio -lm -lz
+		$(call spdk_libs,$(ENGINE_PACKAGES)) -lblkid -luring -laio -lm -lz

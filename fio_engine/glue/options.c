@@ -129,6 +129,13 @@ static int on_more_targets(void *options, const char *text)
 	return add_piece(last, ",") || add_piece(last, text);
 }
 
+static int on_listed(void *options, const char *text)
+{
+	const struct piece **last = &((struct engine_options *)options)->listed;
+
+	return add_piece(last, ",") || add_piece(last, text) || add_piece(last, ",");
+}
+
 #define OPTION(option, kind, field, ...)                                                           \
 	{                                                                                          \
 		.name = (option), .lname = (option), .type = (kind),                               \
@@ -192,7 +199,9 @@ struct fio_option engine_option_table[] = {
 	     .cb = on_target),
 	TEXT("nvmf_target_more", last_more, "More URIs than a line holds; may be repeated",
 	     .cb = on_more_targets),
-	TEXT("nvmf_list", list, "List the namespaces in place of any I/O: taken or all"),
+	TEXT("nvmf_list", list, "List the namespaces in place of any job: taken, all or contents"),
+	TEXT("nvmf_listed", last_listed, "The only ids that a star may take; may be repeated",
+	     .cb = on_listed),
 	TEXT("nvmf_io_timeout", io_timeout, "How long an I/O may take (30s)"),
 	TEXT("nvmf_connect_timeout", connect_timeout, "How long connecting may take (10s)"),
 	TEXT("nvmf_keep_alive", keep_alive, "The keep-alive timeout (5s); 0 for none"),

@@ -44,8 +44,8 @@ struct engine_options {
 	char *timeline_step, *qd_scale, *iops_scale;
 	unsigned timeline_qd, pace;
 
-	char *target, *last_more, *config, *list, *spread;
-	const struct piece *more_targets;
+	char *target, *last_more, *last_listed, *config, *list, *spread;
+	const struct piece *more_targets, *listed;
 	char *io_timeout, *connect_timeout, *keep_alive, *reconnect;
 	char *multipath, *fence;
 	unsigned allows_new_namespace;

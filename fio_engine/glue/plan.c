@@ -12,6 +12,7 @@
 #include "glue/steer.h"
 #include "glue/targets.h"
 #include "glue/workload.h"
+#include "job/listing.h"
 #include "job/message.h"
 #include "job/patterns.h"
 #include "job/results.h"
@@ -162,7 +163,13 @@ static int find_targets(struct worker *worker, struct cause *cause)
 
 static int open_targets(struct worker *worker, struct cause *cause)
 {
-	return patterns_open(worker->job, cause);
+	const struct engine_options *options = worker->td->eo;
+	char *listed = options->listed ? pieces_join(options->listed) : NULL;
+	int error = options->listed && !listed ? cause_set(cause, -ENOMEM, "out of memory")
+					       : patterns_open(worker->job, listed, cause);
+
+	free(listed);
+	return error;
 }
 
 static int join_targets(struct worker *worker, struct cause *cause)
@@ -216,11 +223,14 @@ static void say_how_spdk_runs(void)
 /* It always fails, as fio has no other way to leave out every job. */
 static int list_targets(const struct plan *plan, const char *text, struct cause *cause)
 {
-	static const char *const words[] = {"taken", "all", NULL};
-	int is_thorough = 0;
+	static const char *const words[] = {[LISTING_TAKEN] = "taken",
+					    [LISTING_ALL] = "all",
+					    [LISTING_CONTENTS] = "contents",
+					    NULL};
+	int listing = LISTING_TAKEN;
 
-	if (option_choice(&is_thorough, "nvmf_list", text, words, cause) ||
-	    patterns_list(plan->jobs, plan->count, is_thorough, cause))
+	if (option_choice(&listing, "nvmf_list", text, words, cause) ||
+	    listing_say(plan->jobs, plan->count, listing, cause))
 		return -EINVAL;
 	return cause_set(cause, -ECANCELED, "nvmf_list is set, so no job runs");
 }

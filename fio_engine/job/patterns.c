@@ -1,21 +1,55 @@
 #include "job/patterns.h"
 
-#include <spdk/json.h>
+#include <inttypes.h>
+
+#include <spdk/crc32.h>
+#include <spdk/endian.h>
 
 #include "backend/nvme/survey.h"
 #include "job/message.h"
 #include "job/volumes.h"
 
-struct uri {
-	char text[sizeof(((struct volume *)0)->name)];
-};
-
-static struct uri uri_of(const struct address *address)
+struct uri uri_of(const struct address *address)
 {
 	struct uri uri;
 
 	address_format(address, uri.text, sizeof(uri.text));
 	return uri;
+}
+
+struct finding_id finding_id(const struct finding *finding)
+{
+	const char *subnqn = finding->address.subnqn;
+	struct finding_id id;
+
+	snprintf(id.text, sizeof(id.text), "%08x.%u-%016" PRIx64,
+		 spdk_crc32c_update(subnqn, strlen(subnqn), ~0U), finding->address.nsid,
+		 from_be64(finding->identity));
+	return id;
+}
+
+/* `listed` has a comma before each entry and after the last. */
+static bool is_listed(const struct finding *finding, const char *listed)
+{
+	struct finding_id id = finding_id(finding);
+	int place = (int)strcspn(id.text, "-");
+	char whole[sizeof(id) + 2], any[sizeof(id) + 2];
+
+	snprintf(whole, sizeof(whole), ",%s,", id.text);
+	snprintf(any, sizeof(any), ",%.*s,", place, id.text);
+	return strstr(listed, whole) || strstr(listed, any);
+}
+
+static void leave_out_unlisted(struct survey *survey, const char *listed)
+{
+	for (struct finding *one = survey->findings; one < survey->findings + survey->count;
+	     one++) {
+		if (!one->is_taken || is_listed(one, listed))
+			continue;
+		one->is_taken = false;
+		one->is_missed = true;
+		strcpy(one->problem, "it has appeared since the list was made (nvmf_listed)");
+	}
 }
 
 static bool has_volume(const struct queue *queue, const char *name)
@@ -98,7 +132,7 @@ static int add_found(struct job *job, const struct survey *survey, struct cause 
 
 /* The surveys keep their controllers, so that the volumes need not connect again. */
 static int expand(struct job *job, const struct volume *given, struct survey *surveys,
-		  unsigned count, struct cause *cause)
+		  unsigned count, const char *listed, struct cause *cause)
 {
 	int error = 0;
 
@@ -109,8 +143,10 @@ static int expand(struct job *job, const struct volume *given, struct survey *su
 			error = volumes_add(job, address, cause);
 			continue;
 		}
-		error = survey_take(&surveys[i], address, false, job->flight.queue.stop, cause)
-				?: add_found(job, &surveys[i], cause);
+		error = survey_take(&surveys[i], address, false, job->flight.queue.stop, cause);
+		if (listed)
+			leave_out_unlisted(&surveys[i], listed);
+		error = error ?: add_found(job, &surveys[i], cause);
 		if (error)
 			cause_prepend(cause, "%s: ", given[i].name);
 	}
@@ -126,7 +162,7 @@ static int copy_volumes(struct job *job, const struct queue *from, struct cause 
 	return error;
 }
 
-int patterns_open(struct job *job, struct cause *cause)
+int patterns_open(struct job *job, const char *listed, struct cause *cause)
 {
 	struct queue *queue = &job->flight.queue;
 	struct volume *given = queue->volumes;
@@ -145,94 +181,12 @@ int patterns_open(struct job *job, struct cause *cause)
 	queue->volume_count = 0;
 
 	int error = job->rank ? copy_volumes(job, &(job - job->rank)->flight.queue, cause)
-			      : expand(job, given, surveys, count, cause);
+			      : expand(job, given, surveys, count, listed, cause);
 
 	error = error ?: volumes_open(job, cause);
 	for (unsigned i = 0; i < count; i++)
 		survey_free(&surveys[i]);
 	free(surveys);
 	free(given);
-	return error;
-}
-
-static void write_finding(struct spdk_json_write_ctx *json, const struct finding *finding)
-{
-	struct address listener = finding->address;
-
-	listener.subnqn[0] = '\0';
-	listener.nsid = 0;
-	spdk_json_write_object_begin(json);
-	spdk_json_write_named_string(json, "uri", uri_of(&finding->address).text);
-	spdk_json_write_named_string(json, "listener", uri_of(&listener).text);
-	spdk_json_write_named_string(json, "subnqn", finding->address.subnqn);
-	spdk_json_write_named_uint32(json, "nsid", finding->address.nsid);
-	spdk_json_write_named_bool(json, "taken", finding->is_taken);
-	spdk_json_write_named_string(json, "problem", finding->problem);
-	spdk_json_write_named_string(json, "referral", finding->referral);
-	spdk_json_write_named_string(json, "model", finding->model);
-	spdk_json_write_named_string(json, "serial", finding->serial);
-	spdk_json_write_named_string(json, "ana_state", finding->ana_state ?: "");
-	spdk_json_write_named_uint64(json, "capacity", finding->capacity);
-	spdk_json_write_named_uint32(json, "block_size", finding->block_size);
-	spdk_json_write_named_uint32(json, "metadata_size", finding->metadata_size);
-	spdk_json_write_named_uint32(json, "protection_type", finding->protection_type);
-	spdk_json_write_object_end(json);
-}
-
-static int write_survey(struct spdk_json_write_ctx *json, const struct volume *volume,
-			bool is_thorough, const volatile int *stop, struct cause *cause)
-{
-	struct address pattern = volume->address;
-	struct survey survey;
-
-	pattern.nsid = pattern.nsid ?: EVERY_NAMESPACE;
-
-	int error = survey_take(&survey, &pattern, is_thorough, stop, cause);
-
-	if (error)
-		cause_prepend(cause, "%s: ", volume->name);
-	for (unsigned i = 0; i < survey.count; i++)
-		write_finding(json, &survey.findings[i]);
-	survey_free(&survey);
-	return error;
-}
-
-static int put(void *file, const void *data, size_t size)
-{
-	return fwrite(data, 1, size, file) == size ? 0 : -1;
-}
-
-int patterns_list(const struct job *jobs, unsigned count, bool is_thorough, struct cause *cause)
-{
-	FILE *file = say_open("report");
-	struct spdk_json_write_ctx *json = file ? spdk_json_write_begin(put, file, 0) : NULL;
-	int error = 0;
-
-	if (json) {
-		spdk_json_write_object_begin(json);
-		spdk_json_write_named_array_begin(json, "found");
-	}
-	for (const struct job *job = jobs; json && job < jobs + count && !error; job++) {
-		const struct queue *queue = &job->flight.queue;
-
-		for (unsigned i = 0; !job->rank && i < queue->volume_count && !error; i++)
-			if (address_is_nvme(&queue->volumes[i].address))
-				error = write_survey(json, &queue->volumes[i], is_thorough,
-						     queue->stop, cause);
-	}
-	if (json) {
-		spdk_json_write_array_end(json);
-		spdk_json_write_name(json, "error");
-		if (error)
-			spdk_json_write_string(json, cause->text);
-		else
-			spdk_json_write_null(json);
-		spdk_json_write_object_end(json);
-	}
-
-	bool is_whole = json && !spdk_json_write_end(json);
-
-	if ((file && fclose(file)) || !is_whole)
-		error = cause_set(cause, -ENOMEM, "out of memory for the list");
 	return error;
 }

@@ -16,7 +16,7 @@ from harness.wire import CHUNK, Relay, hang_up
 from vm import network, nvmet
 
 KEEP_ALIVE_S = 1
-ANATT_AT, SUBNQN_AT = 342, 768  # in Identify Controller
+IEEE_AT, ANATT_AT, SUBNQN_AT = 73, 342, 768  # in Identify Controller
 VERIFIED = {
     "stream_mix": None,
     "rw": "randwrite",
@@ -40,7 +40,7 @@ class HoldingRelay(Relay):
 
     def __init__(self, subsystem, **options):
         super().__init__(subsystem, **options)
-        self.ana_transition_s = None  # in place of the target's, which is 10
+        self.identity = {}  # bytes of Identify Controller to change, by their offsets
         self._holds = None
         self._held = []
         self._lock = threading.Lock()
@@ -79,15 +79,16 @@ class HoldingRelay(Relay):
                 if not (from_host and self._keeps(connection, sink, chunk)):
                     splitter.feed(chunk, time.monotonic())
                     time.sleep(self.delay * (not from_host))
-                    sink.sendall(chunk if from_host else self._with_transition_time(chunk))
+                    sink.sendall(chunk if from_host else self._disguised(chunk))
         if not self._keeps(connection, sink if from_host else source, b""):
             hang_up(source, sink)
 
-    def _with_transition_time(self, chunk):
-        at = chunk.find(self.subsystem.nqn.encode()) - SUBNQN_AT + ANATT_AT
-        if self.ana_transition_s is None or at < 0:
-            return chunk
-        return chunk[:at] + bytes([self.ana_transition_s]) + chunk[at + 1 :]
+    def _disguised(self, chunk):
+        chunk = bytearray(chunk)
+        if (start := chunk.find(self.subsystem.nqn.encode()) - SUBNQN_AT) >= 0:
+            for at, value in self.identity.items():
+                chunk[start + at] = value
+        return chunk
 
     def _keeps(self, connection, sink, chunk):
         with self._lock:

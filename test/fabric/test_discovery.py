@@ -8,10 +8,12 @@ from uuid import uuid4
 import pytest
 
 from fabric.fabrics import DISCOVERY_NQN
+from fabric.places import over
 from fabric.test_security import ALICE, TLS, make_key  # noqa: F401
 from harness.process import free_port
 from harness.target import Subsystem, Target
 from harness.wire import Relay
+from vm import nvmet
 
 JOB = {"stream_mix": "4k:randwrite:1", "number_ios": 12, "iodepth": 4}
 NQN = "nqn.2016-06.io.spdk:cluster"
@@ -117,6 +119,18 @@ def test_referrals_are_followed_once_each(fio, nodes, host):
     assert paths_of(run) == [[near.uri()], [far.uri()]]
     assert f"a referral to nvme+tcp://{host}:{service.port} led to {far.uri()}" in run.stderr
     assert f"left out {dead.uri(None).removesuffix(far.nqn)}" in run.stderr
+
+
+@over("tcp-kernel")
+def test_linuxs_target_names_its_other_ports_by_referrals(fio, fabric):
+    one, other = fabric.export(), fabric.export()
+    with (
+        nvmet.referral(one.subsystem, other.subsystem),
+        nvmet.referral(other.subsystem, one.subsystem),
+    ):
+        run = fio.run(nvmf_target=at(one.subsystem, "*"), nvmf_connect_timeout="60s", **JOB)
+    assert paths_of(run) == [[one.uri], [other.uri]]
+    assert [each.counters()["num_write_ops"] for each in (one, other)] == [6, 6]
 
 
 def test_a_listener_that_is_down_becomes_a_path(fio, nodes, host):

@@ -8,7 +8,16 @@ from uuid import uuid4
 import pytest
 
 from fabric.checks import under_way
-from fabric.multipath import KEEP_ALIVE_S, VERIFIED, Paths, fail_over, stall_errors, stop
+from fabric.multipath import (
+    ANATT_AT,
+    IEEE_AT,
+    KEEP_ALIVE_S,
+    VERIFIED,
+    Paths,
+    fail_over,
+    stall_errors,
+    stop,
+)
 from fabric.places import LOOPBACK, over
 from harness.fio import section
 from harness.process import free_port, wait_until
@@ -156,7 +165,7 @@ def test_a_single_path_waits_for_its_ana_state(fio, paths):
 )
 def test_no_usable_path(fio, paths, reconnect, words):
     for relay in paths.relays:
-        relay.ana_transition_s = 1
+        relay.identity = {ANATT_AT: 1}
     with paths.under_way(fio, nvmf_reconnect=reconnect) as run:
         paths.set_state(1, "inaccessible")
         paths.set_state(0, "inaccessible")
@@ -288,6 +297,20 @@ def test_a_held_write_does_not_land_on_a_later_one(fio, fabric, admin_too, fence
     assert (failover["fence_s"] > 2 * KEEP_ALIVE_S) == (admin_too and is_safe)
     if admin_too and is_safe:
         assert_fence_is_left_out(run, failover)
+
+
+def test_another_targets_reset_is_not_believed(fio, paths):
+    """Linux's confirms one at once, with writes under way."""
+    paths.relays[0].identity = {IEEE_AT: 0}
+    job = {"stream_mix": "4k:write:1", "size": "4k", "iodepth": 1, "nvmf_io_timeout": "500ms"}
+    with paths.under_way(fio, nvmf_keep_alive=f"{KEEP_ALIVE_S}s", **job) as run:
+        paths.relays[0].hold(admin_too=False)
+        wait_until(lambda: paths.answered(1), "the retry")
+        paths.relays[0].deliver()
+        paths.await_io(run, more=2)
+        group = stop(run)
+    assert [path["spdk"] for path in group["namespaces"][0]["paths"]] == [False, True]
+    assert group["fence"]["wait_s"] > 2 * KEEP_ALIVE_S
 
 
 def test_reconnecting_does_not_hold_up_the_jobs_other_namespace(fio, fabric):

@@ -122,7 +122,7 @@ TEST(when_a_lost_controller_is_still)
 	assert_int_equal(still_after((struct ending){.timer_ns = timer_ns, .drain_ns = SECOND}, 1),
 			 21);
 	assert_int_equal(still_after((struct ending){.timer_ns = timer_ns}, 50), 50);
-	assert_int_equal(still_after((struct ending){.timer_ns = timer_ns}, never), 120);
+	assert_int_equal(still_after((struct ending){.timer_ns = timer_ns}, never), 60);
 	assert_int_equal(
 		still_after((struct ending){.is_silent = true, .timer_ns = timer_ns}, never), 30);
 }

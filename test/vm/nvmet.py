@@ -91,6 +91,20 @@ def second_port(subsystem, link):
         yield made
 
 
+@contextmanager
+def referral(subsystem, to):
+    """The port of one Subsystem refers to that of another."""
+    address = {f"addr_{key}": value.lower() for key, value in to.address.items()}
+    with ExitStack() as cleanup:
+        _make(
+            cleanup,
+            CONFIG / f"ports/{subsystem.port - 4420}/referrals/{to.port}",
+            **address,
+            enable=1,
+        )
+        yield
+
+
 def set_ana_state(subsystem, state):
     group = CONFIG / f"ports/{subsystem.port - 4420}/ana_groups/1"
     guest.write(group / "ana_state", state)

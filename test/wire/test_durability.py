@@ -50,3 +50,19 @@ def test_a_target_without_write_zeroes(fio):
         message = fio.refusal(nvmf_target=uri, stream_mix="4k:write:1,4k:zero:1")
     assert "stream 2" in message
     assert "Write Zeroes" in message
+
+
+def test_spdks_target_passes_neither_fua_nor_flushes_to_a_drive(fio, target):
+    """The ground of the doubt on durability. The drive is a namespace behind the relay."""
+    with Relay(target.add_subsystem(target.add_bdev("null"))) as drive, Target() as front:
+        place = drive.subsystem.address | {"trsvcid": str(drive.port)}
+        (bdev,) = front.rpc(
+            "bdev_nvme_attach_controller", name="drive", subnqn=drive.subsystem.nqn, **place
+        )
+        uri = front.add_subsystem(bdev).uri()
+        run = fio.run(nvmf_target=uri, stream_mix="4k:write:1:fua=1,flush:1", number_ios=20)
+    writes, flushes = run.group["streams"]
+    passed = [(command.op, command.fua) for command in drive.commands if command.op != "read"]
+    assert passed == [("write", False)] * writes["ios"]
+    assert flushes["ios"] > 0
+    assert (writes["fua"], run.group["namespaces"][0]["paths"][0]["spdk"]) == (True, True)

@@ -12,7 +12,7 @@
 #include "base/clock.h"
 
 /* Only the keep-alive timer can make the wait longer. */
-#define QUIESCE_MOST_NS (120 * SECOND)
+#define QUIESCE_MOST_NS (60 * SECOND)
 
 /* What the admin queue tells at a controller's end. */
 struct ending {
