@@ -306,7 +306,7 @@ def test_another_targets_reset_is_not_believed(fio, paths):
     with paths.under_way(fio, nvmf_keep_alive=f"{KEEP_ALIVE_S}s", **job) as run:
         paths.relays[0].hold(admin_too=False)
         wait_until(lambda: paths.answered(1), "the retry")
-        paths.relays[0].deliver()
+        paths.relays[0].cut()
         paths.await_io(run, more=2)
         group = stop(run)
     assert [path["spdk"] for path in group["namespaces"][0]["paths"]] == [False, True]
