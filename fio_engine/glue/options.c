@@ -36,7 +36,6 @@ int options_parse_workload(const struct engine_options *options, unsigned kb_bas
 	if (options->rival)
 		return cause_set(cause, -EINVAL, "%s and %s exclude each other; keep one",
 				 options->rival->option, workload->option);
-	section->replay.is_warm_up = options->plays_warm_up;
 	if (workload->given != GIVEN_IN_BASE64)
 		return section_parse(section, workload, options->workload_text, kb_base, cause);
 
@@ -184,8 +183,7 @@ struct fio_option engine_option_table[] = {
 	     .cb = on_replay_data),
 	TEXT("stream_replay_part", replay_part,
 	     "K/N: every Nth I/O from the Kth, for one of N hosts"),
-	SWITCH("stream_warm_up", plays_warm_up,
-	       "Plays what came before a replay's busiest stretch, in its place"),
+	TEXT("stream_warm_up", warm_up, "Of a replay or a fitted mix: off, play, or done"),
 	TEXT("stream_speed", speed, "A factor on the replay's pace (1); 0 for as fast as it goes"),
 	TEXT("timeline_step", timeline_step, "One duration for every step"),
 	NUMBER("timeline_qd", timeline_qd, "One qd for every step that is not idle",

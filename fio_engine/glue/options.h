@@ -39,8 +39,7 @@ struct engine_options {
 	unsigned check;
 	char *report, *interval, *log, *messages;
 	unsigned report_intervals;
-	char *speed, *replay_part;
-	unsigned plays_warm_up;
+	char *speed, *replay_part, *warm_up;
 	char *timeline_step, *qd_scale, *iops_scale;
 	unsigned timeline_qd, pace;
 

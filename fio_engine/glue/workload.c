@@ -162,6 +162,22 @@ int workload_check_pace(const struct worker *worker, struct cause *cause)
 	return read_pace(&(struct source_plan){0}, worker, cause);
 }
 
+static int read_warm_up(struct section *section, const char *text, struct cause *cause)
+{
+	static const char *const words[] = {
+		[WARM_UP_OFF] = "off", [WARM_UP_PLAY] = "play", [WARM_UP_DONE] = "done", NULL};
+	bool is_fitted = section->kind == WORKLOAD_MIX && section->mix->fitted.footprint;
+	int choice = WARM_UP_OFF;
+
+	if (option_choice(&choice, "stream_warm_up", text, words, cause))
+		return -EINVAL;
+	if (choice && !is_fitted && section->kind != WORKLOAD_REPLAY)
+		return cause_set(cause, -EINVAL, "stream_warm_up is for a replay or a fitted mix");
+	section->warm_up = choice;
+	section->replay.is_warm_up = choice == WARM_UP_PLAY;
+	return 0;
+}
+
 int workload_load(const struct worker *worker, struct cause *cause)
 {
 	struct thread_data *td = worker->td;
@@ -179,6 +195,7 @@ int workload_load(const struct worker *worker, struct cause *cause)
 
 	int error = options_parse_workload(options, td->o.kb_base, section, cause);
 
+	error = error ?: read_warm_up(section, options->warm_up, cause);
 	if (!error && section->kind == WORKLOAD_REPLAY)
 		return replaying_load(&section->replay, options->speed, options->replay_part,
 				      section->job_count, cause);
@@ -224,6 +241,7 @@ static struct window window_of(const struct worker *worker, unsigned index,
 	struct window window = {.label = volume->name,
 				.block_size = volume->block_size,
 				.start = start,
+				.warm_up = worker->job->section->warm_up,
 				.shift = worker->job->flight.sampler.coverage.shift,
 				.length = min(file->io_size, file->real_file_size - start)};
 

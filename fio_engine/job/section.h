@@ -34,6 +34,7 @@ struct section {
 	struct timeline timeline;
 	struct playback playback;
 	struct places places;
+	enum warm_up warm_up;
 	_Atomic uint64_t bursts_origin_ns;
 	struct replay replay;
 	struct ratios ratios; /* all 0: fio makes the data */

@@ -144,8 +144,9 @@ static int add_skew(struct cursors *cursors, const struct mix *mix, unsigned ind
 int window_open_loops(struct window *window, const struct mix *mix, double part,
 		      struct cause *cause)
 {
-	struct loops_room room = {window->start, window->start + window->length, window->block_size,
-				  part, window->shift};
+	struct loops_room room = {window->start,      window->start + window->length,
+				  window->block_size, part,
+				  window->shift,      window->warm_up};
 	int error = loops_open(&window->loops, mix, &room, cause);
 
 	if (error)

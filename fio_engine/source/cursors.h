@@ -14,6 +14,7 @@ struct window {
 	unsigned job, jobs;	/* job < jobs */
 	struct loops *loops;	/* for a mix with footprint=; they must outlive the cursors */
 	uint64_t shift;		/* see base/shift.h */
+	enum warm_up warm_up;	/* for the loops */
 };
 
 /* Sets window->loops, for the `part` of the mix's I/Os that go there. The caller closes them. */

@@ -44,7 +44,7 @@ struct choice {
 
 struct chooser {
 	_Atomic uint64_t turns;
-	uint64_t opening_turns;
+	uint64_t opening_turns, warm_turns;
 	uint64_t unaligned; /* points */
 	uint32_t size;
 	unsigned run_bits; /* 2 to this many turns in a row make the same choice */
@@ -53,6 +53,7 @@ struct chooser {
 
 struct loops {
 	double scale;
+	const struct chooser *busiest;
 	uint32_t skid;		     /* of an unaligned I/O, past its block's start */
 	uint64_t start, room, shift; /* bytes */
 	size_t count;
@@ -161,6 +162,11 @@ static double fresh_time(const struct reuse_plan *plan, unsigned rows)
 	return (OUT_OF_REACH - looped) * plan->opening_time;
 }
 
+static double longest_round(const struct reuse_plan *plan)
+{
+	return plan->distances ? plan->round_times[STEADY][plan->distances - 1] : 0;
+}
+
 static void choose_loops(const struct layout *layout, unsigned row, double fresh)
 {
 	const struct reuse_plan *plan = layout->plan;
@@ -173,6 +179,7 @@ static void choose_loops(const struct layout *layout, unsigned row, double fresh
 	for (unsigned column = 0; column <= plan->distances; column++)
 		rate += planned->rates[STEADY][column];
 	chooser->opening_turns = (uint64_t)fmin(ceil(rate * ios * plan->opening_time), 0x1p62);
+	chooser->warm_turns = (uint64_t)fmin(ceil(rate * ios * longest_round(plan)), 0x1p62);
 	chooser->size = layout->mix->streams[row].size;
 	chooser->run_bits = 0;
 	if (shares_runs(layout, row))
@@ -288,6 +295,45 @@ static int fit_in_room(struct layout *layout, struct cause *cause)
 	return 0;
 }
 
+/* Goes on from where a warm-up ended, and for new data from a little further. */
+static void skip_warm_up(struct chooser *chooser, unsigned distances)
+{
+	uint64_t below = 0;
+
+	chooser->turns = chooser->warm_turns;
+	for (struct choice *choice = chooser->choices; choice <= chooser->choices + distances;
+	     choice++) {
+		double turns =
+			(double)chooser->turns * (double)(choice->up_to[STEADY] - below) * 0x1p-64;
+
+		choice->loop->taken[STEADY] +=
+			(uint64_t)turns * choice->slots + (choice->loop->is_fresh ? SHARED_RUN : 0);
+		below = choice->up_to[STEADY];
+	}
+}
+
+/* With a warm-up there is no opening. */
+static void set_warm_up(const struct layout *layout)
+{
+	struct loops *loops = layout->loops;
+
+	loops->busiest = loops->choosers;
+	for (unsigned row = 0; layout->room->warm_up && row < layout->mix->count; row++) {
+		struct chooser *chooser = &loops->choosers[row];
+
+		chooser->opening_turns = 0;
+		if (chooser->warm_turns > loops->busiest->warm_turns)
+			loops->busiest = chooser;
+		if (layout->room->warm_up == WARM_UP_DONE && chooser->warm_turns)
+			skip_warm_up(chooser, layout->plan->distances);
+	}
+}
+
+bool loops_are_warm(const struct loops *loops)
+{
+	return loops->busiest->turns >= loops->busiest->warm_turns;
+}
+
 /* A shifted room is whole units long, so that what goes round its end keeps its alignment. */
 static void set_shift(struct loops *loops, struct loops_room *room)
 {
@@ -323,6 +369,8 @@ int loops_open(struct loops **opened, const struct mix *mix, const struct loops_
 	int error = plan && loops && loops->all ? fit_in_room(&layout, cause)
 						: cause_set(cause, -ENOMEM, "out of memory");
 
+	if (!error)
+		set_warm_up(&layout);
 	free(plan);
 	if (error)
 		loops_close(loops);

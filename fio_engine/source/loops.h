@@ -11,11 +11,19 @@
 
 struct loops;
 
+/* A warm-up takes each loop round once, so that the run after it has the mix's hits at once. */
+enum warm_up {
+	WARM_UP_OFF,
+	WARM_UP_PLAY,
+	WARM_UP_DONE
+};
+
 struct loops_room {
 	uint64_t start, end; /* bytes */
 	uint32_t sector;
 	double part; /* of the mix's I/Os that come here, and so of its footprint */
 	uint64_t shift;
+	enum warm_up warm_up;
 };
 
 /* Keeps no pointer to its arguments. The message does not name the window. */
@@ -27,6 +35,9 @@ void loops_close(struct loops *loops);
 
 /* Below 1 if the footprint and all distances had to shrink by that factor to fit. */
 double loops_scale(const struct loops *loops);
+
+/* Whether the I/Os so far would do as a warm-up. */
+bool loops_are_warm(const struct loops *loops);
 
 /* Of the I/Os so far. */
 struct reach loops_reach(const struct loops *loops);

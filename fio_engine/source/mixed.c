@@ -8,6 +8,7 @@
 struct mixed {
 	struct source source;
 	unsigned stream; /* of the next I/O */
+	bool is_warm_up;
 	struct draw draw;
 	struct pace pace;
 };
@@ -23,6 +24,8 @@ static enum source_answer next(struct source *source, uint64_t now_ns, struct so
 	struct mixed *mixed = (struct mixed *)source;
 	const struct draw_shape *shape = &mixed->draw.shapes[mixed->stream];
 
+	if (mixed->is_warm_up && loops_are_warm(mixed->draw.cursors[io->volume].loops))
+		return SOURCE_END;
 	if (source->is_paced &&
 	    !pace_take(&mixed->pace, now_ns, shape->op, shape->size, &io->due_ns))
 		return SOURCE_EARLY;
@@ -77,6 +80,7 @@ int mix_source_new(struct source **source, const struct source_plan *plan, struc
 	if (!mixed)
 		return cause_set(cause, -ENOMEM, "out of memory");
 	*source = &mixed->source;
+	mixed->is_warm_up = plan->windows->warm_up == WARM_UP_PLAY;
 	pace_init(&mixed->pace, plan, true);
 	mixed->source = pace_source(&mixed->pace, &ops);
 

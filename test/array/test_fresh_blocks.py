@@ -88,6 +88,8 @@ def test_the_busiest_stretch_finds_what_came_before_it_in_the_cache(target, fio,
     array = target.add_array(cache_bytes=MIB)
     replay = replay_of(tmp_path, rows, busiest=1)
     job = {"nvmf_target": array.uri, "stream_replay": replay, "stream_shift": "random"}
-    run = fio.run(section("warm", stream_warm_up=1, **job), section("peak", stonewall=True, **job))
+    run = fio.run(
+        section("warm", stream_warm_up="play", **job), section("peak", stonewall=True, **job)
+    )
     assert [group["total"]["ios"] for group in run.report["groups"]] == [40, 100]
     assert array.stats()["hits"] == 40

@@ -19,6 +19,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from bench import (
+    arrays,
     compare,
     curve,
     fitted,
@@ -110,7 +111,9 @@ def main():
     with contextlib.ExitStack() as undo:
         folder = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="streammix-")))
         compared = {row.name: row for row in rows(folder)}
-        args = parse_arguments([*compared, *LIMITS, *schedulers.ROWS, "import", *ALONE])
+        args = parse_arguments(
+            [*compared, *LIMITS, *schedulers.ROWS, "import", *ALONE, *arrays.ROWS]
+        )
 
         def wanted(named):
             return [named[name] for name in named if any(fnmatch(name, row) for row in args.rows)]
@@ -124,6 +127,8 @@ def main():
         print_table(limits.HEADER, limited_figures(rig, wanted(LIMITS), args))
         print_table(schedulers.HEADER, schedulers.table(rig, wanted(schedulers.ROWS), args.pairs))
         rig.prepare(Setting(subsystems=0))
+        names = wanted({name: name for name in arrays.ROWS})
+        print_table(arrays.HEADER, arrays.table(names, folder / "arrays"))
         for script in wanted({"import": Path(__file__).with_name("bench_import.py")}):
             print(flush=True)
             subprocess.run([sys.executable, script, "--millions", *args.millions])

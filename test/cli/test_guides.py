@@ -15,6 +15,7 @@ ANSWERS = {
     "tune-a-target": r"the IOPS|[Kk]eep your settings",
     "gate-a-build": r"(?i)worse|better|same|undecided",
     "noisy-neighbour": r"alone.*shared.*backup",
+    "evaluate-an-array": r"A run touched",
     "failover": r"failovers",
 }
 SHORTER = {"--runtime": "200ms", "--repeats": "2", "--budget": "12s", "--busiest": "100ms"}
@@ -40,7 +41,9 @@ def test_a_guide_gives_an_answer(streammix, name):
     commands = re.findall(r"^\$ streammix (.*)", text, re.M)
     assert commands
     for command in commands:
-        running = streammix.start(*shortened(shlex.split(command)), out=None)
+        running = streammix.start(
+            *shortened(shlex.split(command.replace("$ARRAY", "null://64g"))), out=None
+        )
         status = running.process.wait(200)
         # On a busy machine a limit may be missed, also through the initiator's fault.
         assert status in (0, 3) or "initiator" in running.stdout, running.stderr

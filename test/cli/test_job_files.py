@@ -88,10 +88,10 @@ def test_a_bad_job_file_is_refused(call, job, message):
     assert (status, message in err) == (2, True), err
 
 
-def test_a_job_files_own_target_is_named_in_warnings():
+def test_a_job_files_own_target_is_looked_at_too():
     Path("disk").write_bytes(bytes(1 << 20))
     Path("job.fio").write_text("[a]\nfilename=./disk\n")
-    assert "the job file's target was not preconditioned" in "".join(api.run("job.fio").warnings)
+    assert "unwritten" in [doubt.kind for doubt in api.run("job.fio").doubts]
 
 
 @pytest.mark.parametrize("name", ["a;b", "${HOME}", "$ncpus"])

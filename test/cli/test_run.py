@@ -18,7 +18,7 @@ def test_the_demo_prints_each_stream_and_ends_with_its_report(shared):
     assert len(done.point["streams"]) == 9
     for stream in done.point["streams"]:
         assert re.search(rf"^{stream['name']} .* {stream['share']:.2%} ", done.stdout, re.MULTILINE)
-    assert "precondition" not in done.stderr
+    assert "unwritten" not in done.stdout
 
 
 def test_each_run_but_the_last_says_how_long_is_left(shared):
@@ -84,7 +84,7 @@ def test_several_namespaces_rounding_and_a_job_file_that_runs_by_itself(streammi
     assert sum(reads()) == done.point["total"]["ios"]
     assert done.point["oio"] == 6
     assert "rounded up to 4096 bytes" in done.stdout
-    assert "was not preconditioned" in done.stderr
+    assert "of the reads met unwritten blocks" in done.stdout
     (job,) = (done.out / "jobs").glob("*.fio")
     subprocess.run([paths.FIO, job], cwd=done.folder, check=True, capture_output=True)
     assert sum(reads()) > done.point["total"]["ios"]
@@ -98,7 +98,7 @@ def test_preconditioning_writes_twice_the_capacity(streammix, target):
     assert (counters["bytes_unmapped"], counters["bytes_written"]) == (32 << 20, 64 << 20)
     assert counters["num_write_ops"] == (64 << 20) // (128 << 10)
     assert done.results["targets"][0]["preconditioned"]
-    assert "not preconditioned" not in done.stderr
+    assert "unwritten" not in done.stdout
 
 
 def test_a_shipped_job_file_runs_from_any_folder(streammix):

@@ -55,6 +55,19 @@ def _of_point(point: Point) -> Iterator[Doubt]:
         yield Doubt("initiator", verdicts.of_initiator(point))
     if point.total.ios and point.total.latency["mean"] is None:
         yield Doubt("clock", verdicts.NO_CLOCK)
+    if point.coverage:
+        yield from point.coverage.doubts()
+
+
+def touched(views: Sequence[View]) -> Iterator[str]:
+    """Of the point that the answer shows, or else of the one that touched most."""
+    shown = [view.focus for view in views if view.focus]
+    points = shown or [
+        p for view in views if not view.cell.is_preparation for p in view.cell.points
+    ]
+    found = [point.coverage for point in points if point.coverage and point.coverage.touched_bytes]
+    if most := max(found, key=lambda one: one.touched_bytes, default=None):
+        yield f"A run touched {'up to ' if found[1:] else ''}{most.touched}."
 
 
 def errors(named: Sequence[Named], views: Sequence[View]) -> Iterator[str]:

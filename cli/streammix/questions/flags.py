@@ -200,7 +200,7 @@ SHARED = [
         ),
         _of_test("cpus", "LIST", "pin the threads to these CPUs, such as 4-7"),
         Flag("deallocate", None, "first of all, trim the whole capacity"),
-        Flag("preconditioned", None, "it has been: do not warn", target="preconditioned"),
+        Flag("preconditioned", None, "it is written: fill nothing", target="preconditioned"),
         _of_test("rounds", "N", "repeat until steady, at most this often", parse=int),
         _of_test("peak_share", "SHARE", "of the peak IOPS, for Max (0.95)", parse=float),
         _time("step", "one length for each step of a timeline"),

@@ -45,6 +45,7 @@ class Answer(Content):
             self,
             outcome="unjudged" if is_open else self.outcome,
             doubts=list(dict.fromkeys(doubts)),
+            grounds=[*self.grounds, *cautions.touched(self.details or views)],
             errors=list(cautions.errors(self.named, views)),
             warnings=list(dict.fromkeys([*self.warnings, *cautions.warnings(views)])),
         )
@@ -85,7 +86,7 @@ def point_json(cell: Cell, point: Point) -> Json:
         return {name: getattr(found, name) for name in names}
 
     names = ("load", "status", "offered_iops", "served", "unsent", "send_lag_us")
-    more = ("initiator_limited", "failovers", "checks")
+    more = ("initiator_limited", "failovers", "coverage", "checks")
     return {
         **{name: getattr(cell, name) for name in ("target", "setting", "test", "role")},
         **{name: msgspec.to_builtins(getattr(point, name)) for name in (*names, *more)},

@@ -17,6 +17,7 @@ from streammix.doubts import Doubt
 from streammix.plans.schema import Plan, Profile, Rank, Scalar, Target, Test
 from streammix.plans.space import Goal, Option
 from streammix.plans.tests import Load
+from streammix.results.coverage import Coverage
 from streammix.results.failovers import Failover
 
 FORMAT = 1
@@ -121,6 +122,7 @@ class Point(Offered, frozen=True, kw_only=True):
     doubts: list[Doubt] = []
     flushes: Stream | None = None
     drift: Drift | None = None
+    coverage: Coverage | None = None
     served: bool | None = None
     checks: list[Check] = []
 

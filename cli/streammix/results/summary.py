@@ -8,7 +8,7 @@ from msgspec import structs
 from streammix.analysis import demand, figures, ranking
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
-from streammix.results import series
+from streammix.results import coverage, series
 from streammix.results.figure_table import FIGURES
 from streammix.results.schema import Cell, CoreUse, Host, Point
 
@@ -36,6 +36,7 @@ def average(points: Sequence[Point]) -> Point:
         cores=_average_cores([point.cores for point in points if point.cores]),
         iops_per_core=_mean(values["iops_per_core"]),
         spread=spread,
+        coverage=coverage.average([point.coverage for point in points if point.coverage]),
         warnings=list(dict.fromkeys(text for point in points for text in point.warnings)),
         doubts=list(dict.fromkeys(doubt for point in points for doubt in point.doubts)),
         flushes=next(iter(flushes), None),

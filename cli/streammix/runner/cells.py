@@ -7,13 +7,14 @@ from msgspec import structs
 
 from streammix import files, units
 from streammix.errors import RunFailed
-from streammix.plans import places, tests
+from streammix.plans import places, tests, windows
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
 from streammix.plans.workloads import Workload
 from streammix.results import intervals, judge, readings, summary
 from streammix.results.schema import Cell, Point, Run
 from streammix.runner import fio, points
+from streammix.runner.blocks import Blocks
 from streammix.runner.engine_report import Namespace
 from streammix.runner.jobs import Job, JobWriter
 from streammix.runner.neighbours import Neighbours
@@ -38,14 +39,22 @@ class Trial:
 
 
 class CellRunner:
-    def __init__(self, session: Session, bench: Bench, cell: Cell, test: Test) -> None:
+    def __init__(
+        self, session: Session, bench: Bench, blocks: Blocks, cell: Cell, test: Test
+    ) -> None:
+        self._blocks = blocks
         self._session = session
         self._bench = bench
         self._cell = cell
         self._test = test
         self._workload = session.loaded.workload_of(test)
         self._writer = JobWriter(
-            test, self._workload, session.folder, bench.spare_cpus, len(bench.initiators)
+            test,
+            self._workload,
+            session.folder,
+            bench.spare_cpus,
+            len(bench.initiators),
+            windows.of_passes(session.loaded),
         )
         self._seconds = tests.seconds_of_run(test, self._workload)
         self.is_fill_complete = False
@@ -58,7 +67,10 @@ class CellRunner:
         session, stop = self._session, self._session.stop
         stop.check()
         self._bench.connect(load.connections)
-        jobs = [self._writer.job(load, one, n) for n, one in enumerate(self._bench.initiators)]
+        self._keep_inputs()
+        placing = self._blocks.before_run(self._writer, load)
+        hosts = enumerate(self._bench.initiators)
+        jobs = [self._writer.job(load, one, n, placing[n]) for n, one in hosts]
         names = [self._keep(job, load) for job in jobs]
         last = max((run.number for c in session.results.cells for run in c.runs[-1:]), default=0)
         number, place = session.folder.new_run(last)
@@ -113,7 +125,8 @@ class CellRunner:
         if timetable.failure and not session.stop.requests:
             for outcome in outcomes:
                 outcome.report, outcome.error = None, outcome.error or timetable.failure
-        if not any(outcome.report for outcome in outcomes):
+        groups = [group for o in outcomes if o.report for group in o.report.groups]
+        if not groups:
             return outcomes, []
         if not session.stop.requests:
             sampler.finish()
@@ -126,6 +139,7 @@ class CellRunner:
             (pinned and len(pinned)) or None,
             self._workload.sections,
             (lambda *_: None) if session.stop.requests else sampler.use,
+            self._blocks.after_run(self._writer, groups),
             neighbours.taken,
         )
         logs = intervals.Logs(session.folder.logs(number))
@@ -140,8 +154,8 @@ class CellRunner:
         drift = series.drift() if self._cell.role in ("saturate", "confirm") else None
         return structs.replace(point, stalls=series.stalls(), drift=drift)
 
-    def _keep(self, job: Job, load: Load) -> str:
-        """Write the job file and those it names, unless they are there. Returns its name."""
+    def _keep_inputs(self) -> None:
+        """Write the files that the jobs name, unless they are there."""
         kept, folder = self._session.results.job_files, self._session.folder.jobs
         folder.mkdir(exist_ok=True)
         for file in self._workload.attachments.values():
@@ -150,6 +164,10 @@ class CellRunner:
                 kept[file.name] = "".join(decoded([file.data]))
         if self._workload.replay:
             self._workload.replay.keep_in(folder)
+
+    def _keep(self, job: Job, load: Load) -> str:
+        """Write the job file, and return its name."""
+        kept, folder = self._session.results.job_files, self._session.folder.jobs
         name = next((name for name, text in kept.items() if text == job.shown), None)
         if name is None:
             words = units.slug(self._cell.test), units.slug(load.label.replace("×", "x"))

@@ -26,6 +26,19 @@ class Flushes(Figures, frozen=True, kw_only=True):
     bytes_per_s: float = 0
 
 
+class Coverage(Struct, frozen=True, kw_only=True):
+    touched_bytes: float
+    unwritten_share: float | None
+    too_small: bool
+    room: int
+    advance: int
+    lap: int
+
+
+class Replay(Struct, frozen=True):
+    addresses: str
+
+
 class Group(Offered, frozen=True, kw_only=True):
     name: str
     group_index: int = 0
@@ -47,6 +60,12 @@ class Group(Offered, frozen=True, kw_only=True):
     outages: list[Outage] = []
     failovers: list[Failover] = []
     flushes: Flushes | None = None
+    coverage: Coverage
+    replay: Replay | None = None
+
+    @property
+    def reads(self) -> int:
+        return sum(stream.ios for stream in self.streams if (stream.pattern or "").endswith("read"))
 
 
 class Report(Struct, frozen=True):

@@ -13,7 +13,7 @@ from streammix.plans import job_files, places, tests
 from streammix.plans.job_files import Options
 from streammix.plans.loading import Loaded
 from streammix.plans.schema import Embedded, Setting
-from streammix.runner import stars
+from streammix.runner import filling, stars
 from streammix.shapes import Key
 from streammix.targets.embedded import EmbeddedTarget
 from streammix.targets.rpc import RpcError
@@ -61,7 +61,8 @@ def written_places(loaded: Loaded) -> list[str]:
 def leave_to_write(loaded: Loaded, is_allowed: bool, watcher: Watcher) -> bool:
     """Whether fio may write. BadInput if it would have to, and may not."""
     written = written_places(loaded)
-    if written:
+    may_fill = is_allowed and any(filling.is_wanted(loaded.plan, t) for t in loaded.plan.target)
+    if written or may_fill:
         stars.show(loaded, list(_jobs(loaded)), watcher)
     if is_allowed or not written:
         return is_allowed

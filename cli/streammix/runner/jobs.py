@@ -12,6 +12,7 @@ from streammix.plans.job_files import Option, Options, Section
 from streammix.plans.places import Initiator
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
+from streammix.plans.windows import Window
 from streammix.plans.workloads import Workload
 from streammix.results.folder import ENGINE_FILES, Folder
 
@@ -43,9 +44,26 @@ class JobWriter:
     folder: Folder
     spare_cpus: Sequence[int] = ()
     hosts: int = 1
+    bounds: Sequence[Window] = ()  # to which a pass over the capacity must keep
 
-    def job(self, load: Load, initiator: Initiator, host: int = 0) -> Job:
-        shared = self._shared(initiator)
+    def in_windows(self, jobs: Sequence[tuple[Window, Options]], initiator: Initiator) -> Job:
+        """Jobs of our own that run at once, each in a place that the user's jobs use."""
+        sections = [("global", [*self._shared(initiator).items(), ("group_reporting", None)])]
+        for number, (window, options) in enumerate(jobs, 1):
+            place = list(window.options)
+            if initiator.uris != window.own_targets:
+                place = [one for one in place if one[0] not in workloads.TARGET_OPTIONS]
+                place += _where(initiator.uris)
+            sections.append((f"window{number}", [*place, *options.items()]))
+        return Job(initiator, self._text(sections, initiator), None, None)
+
+    def job(
+        self, load: Load, initiator: Initiator, host: int = 0, placing: Options | None = None
+    ) -> Job:
+        if self.test.passes and self.bounds:
+            options = self._what(load) | {"iodepth": str(load.qd or 1)}
+            return self.in_windows([(window, options) for window in self.bounds], initiator)
+        shared = self._shared(initiator) | (placing or {})
         if self.workload.kind == "job":
             sections = self._from_job_file(shared, load, initiator)
             oio = load.threads * load.qd if load.threads and load.qd else None

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from streammix.errors import RunFailed
-from streammix.plans import places, tests
-from streammix.plans.schema import OF_JOB_FILE, Setting, Target, Test
+from streammix.plans import tests
+from streammix.plans.schema import Setting, Target, Test
 from streammix.plans.tests import Load
 from streammix.results.schema import Cell, Role, TargetRecord
+from streammix.runner.blocks import Blocks
 from streammix.runner.cells import CellRunner, Trial
 from streammix.runner.session import Session
 from streammix.targets import bench
@@ -15,10 +16,6 @@ from streammix.targets.bench import Bench
 from streammix.targets.control import EmbeddedControl
 
 UNTOUCHED = Setting()
-NOT_PRECONDITIONED = (
-    "{} was not preconditioned: a drive answers reads of unwritten blocks faster than real ones; "
-    "use --precondition, or --preconditioned if that has been done"
-)
 
 
 @contextmanager
@@ -44,6 +41,7 @@ class Live:
         self.session = session
         self.bench = ready
         self.record = record
+        self._blocks = Blocks(session, ready)
         self._setting: Setting | None = None
 
     def apply(self, setting: Setting) -> None:
@@ -97,7 +95,7 @@ class Live:
             self.apply(setting)
             if cell.status != "running":
                 self._begin(cell, test)
-            runner = CellRunner(self.session, self.bench, cell, test)
+            runner = CellRunner(self.session, self.bench, self._blocks, cell, test)
             trial = runner.measure(load, round_ or runner.next_round(load))
         except RunFailed as failure:
             self._setting = None  # the target may have died of it
@@ -118,16 +116,6 @@ class Live:
         cell.warnings = [*applied.warnings, *workload.notes]
         if plan.setting and not self.bench.can_tune and not cell.is_preparation:
             cell.warnings.append(f"{cell.target} cannot be tuned from here, and runs as it is")
-        if (
-            workload.reads
-            and places.holds_data(self.bench.target)
-            and not self.record.preconditioned
-        ):
-            cell.warnings.append(
-                NOT_PRECONDITIONED.format(
-                    f"{OF_JOB_FILE} target" if cell.target == OF_JOB_FILE else cell.target
-                )
-            )
         for text in cell.warnings:
             self.session.progress.warn(text)
         cell.status, cell.message = "running", None

@@ -15,6 +15,7 @@ from streammix.results import series
 from streammix.results.schema import CoreUse, Host, Point, Status
 from streammix.runner.engine_report import Group
 from streammix.runner.fio import Outcome
+from streammix.runner.placement import Placement
 
 # Hosts' rates add up only as far as they ran at the same time.
 _SKEW_LIMIT = 0.1
@@ -33,6 +34,7 @@ class Circumstances:
     pinned_cpus: int | None
     job_file: Sequence[Section]
     cores: Callable[[float, float], CoreUse | None]
+    placement: Placement
     cpu_taken: float | None = None
 
 
@@ -105,6 +107,7 @@ def _point(
         runtime_s=runtime_s,
         oversubscribed=bool(crowding),
         total=total,
+        coverage=run.placement.coverage(groups),
         streams=figures.combine_streams([group.streams for group in groups], together),
         steps=series.combined([group.steps or [] for group in groups], together),
         hosts=[

@@ -85,6 +85,10 @@ class Progress:
         """For work that chooses its own runs: the time left is at most that until then."""
         self._deadline = deadline
 
+    @property
+    def deadline(self) -> float:
+        return math.inf if self._deadline is None else self._deadline
+
     def say(self, text: str) -> None:
         self._watcher.say(text)
 

@@ -12,10 +12,11 @@ Measure = Callable[[Test, int, Role, bool], Point]
 _DEPTHS = (30, 120, 480, 1920)
 _WORTH_DEEPER = 1.5
 # A rate that falls to this share of what it was has been a buffer's.
-_FALLEN = 0.8
+_FALLEN = 0.93
+_LONGEST_GAP_S = 5.0
 
 
-def find(runs: Runs, measure: Measure, fits: Callable[[Test], bool]) -> Peak:
+def find(runs: Runs, measure: Measure, fits: Callable[..., bool]) -> Peak:
     """Deeper while that pays. The depth is the deepest that fitted."""
     test, given = runs.with_full_queue(), runs.test.qd
     found: list[Point] = []
@@ -38,7 +39,7 @@ def find(runs: Runs, measure: Measure, fits: Callable[[Test], bool]) -> Peak:
             "more --threads bring more connections"
         )
     sustained = None
-    if runs.writes and fits(runs.to_saturate()):
+    if runs.writes and fits(runs.to_saturate(), runs.with_full_queue(is_long=True)):
         sustained = _sustained(runs, measure, best, qd)
     return Peak(iops=best.total.iops, qd=qd, sustained_iops=sustained, warnings=warnings)
 
@@ -47,12 +48,19 @@ def _sustained(runs: Runs, measure: Measure, peak: Point, qd: int) -> float | No
     """The peak once a write buffer is full, if that is much less.
 
     A buffer takes minutes to fill at a load just over what drains it, so no run at an offered load
-    would show it. The writes alone, with a full queue, fill it fastest.
+    would show it. The writes alone, with a full queue, fill it fastest. Between two runs it drains
+    a little, and a second, brief run of writes shows how much. The time that the media would have
+    needed for so many writes is added to the workload's run.
     """
     writes = measure(runs.to_saturate(), qd, "saturate", True)
-    after = measure(runs.with_full_queue(), qd, "saturate", True)
-    share = sum(s.share or 0 for s in peak.streams if (s.pattern or s.name).endswith("write"))
-    bounds = [after.total.iops]
-    if writes.drift and share:
-        bounds.append(writes.drift.late_iops / share)
-    return min(bounds) if min(bounds) < _FALLEN * peak.total.iops else None
+    brief = measure(runs.to_saturate(is_brief=True), qd, "saturate", True)
+    after = measure(runs.with_full_queue(is_long=True), qd, "saturate", True)
+    written = sum(s.ios for s in after.streams if (s.pattern or s.name).endswith("write"))
+    seconds = after.runtime_s
+    if writes.drift and (drains := writes.drift.late_iops):
+        free = min(max(brief.total.ios - drains * brief.runtime_s, 0), written)
+        seconds += min(free / drains, _LONGEST_GAP_S)
+    sustained = after.total.ios / seconds
+    if after.drift and runs.workload.kind == "mix":  # whose end is like its start
+        sustained = min(sustained, after.drift.late_iops)
+    return sustained if sustained < _FALLEN * peak.total.iops else None

@@ -1,5 +1,6 @@
 """Checks what a curve is asked, and shares its budget among the targets."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -152,6 +153,7 @@ def _writes_of(workload: Workload) -> dict[str, Workload]:
         [s for s in workload.mix.streams if s.pattern.endswith("write")] if workload.mix else []
     )
     text = ",".join(f"{s.size}:{s.pattern}:{max(100 * s.share, 0.01):.2f}{s.keys}" for s in streams)
+    text = re.sub(r":(reuse|unaligned)=[^:,]*", "", text)  # they need a fitted mix's footprint
     return {text: workloads.load(text, Path(text))} if streams else {}
 
 

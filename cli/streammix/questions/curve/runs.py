@@ -11,7 +11,7 @@ from streammix.plans.tests import Load
 from streammix.plans.workloads import Workload
 from streammix.results.schema import Point
 
-_PEAK_S = 3.0
+_PEAK_S, _BRIEF_S = 3.0, 1.0
 _LONGEST_RUN_S = 60.0
 _FEWEST_IOS = 20
 
@@ -64,18 +64,19 @@ class Runs:
             self.workload.mix and self.workload.mix.burst_ios
         )
 
-    def with_full_queue(self) -> Test:
-        seconds = min(self.run_s, _PEAK_S)
+    def with_full_queue(self, is_long: bool = False) -> Test:
+        seconds = 2 * self.run_s if is_long else min(self.run_s, _PEAK_S)
         test = structs.replace(self.test, limit=[], iops=None, speed=None)
         if self.workload.mix and (steps := len(self.workload.mix.steps)):
             return structs.replace(test, pace=False, step=tests.step_for(seconds, steps))
         if self.workload.replay:
-            return structs.replace(test, pace=False, runtime=_PEAK_S, ramp=None)
+            return structs.replace(test, pace=False, runtime=max(seconds, _PEAK_S), ramp=None)
         return structs.replace(test, runtime=seconds)
 
-    def to_saturate(self) -> Test:
+    def to_saturate(self, is_brief: bool = False) -> Test:
         keys = {key: getattr(self.test, key) for key in ("name", "threads", "cpus", "set")}
-        return Test(workload=self.writes, runtime=self.long_s, **keys)
+        seconds = min(self.run_s, _BRIEF_S) if is_brief else self.long_s
+        return Test(workload=self.writes, runtime=seconds, **keys)
 
     def at(self, level: float, is_long: bool, hosts: int, earlier: Point | None) -> Test:
         """`earlier` is any point of this workload, which tells the streams' shares."""

@@ -1,0 +1,126 @@
+"""Writes the blocks that a workload will read, and finds out how many of them stay in a cache.
+
+A cache keeps what was written last. So a fill goes on past the part that the runs will use, until
+that part reads slower than blocks that are surely cached.
+"""
+
+import itertools
+import math
+import time
+from dataclasses import dataclass
+
+from streammix.plans.job_files import Options
+from streammix.runner.errands import InWindow
+
+_WRITE_BYTES = 128 << 10
+_DEPTH = 32
+_LOOKS = 256
+_BANDS = 7  # the newest two have 1/64 of the fill each, and each older one is twice as long
+_READS_A_BAND = 40
+_SMALLEST_WITH_BANDS = 16 << 20
+_SLOWER = 1.2
+_FEW = 0.1
+_LOOK_S = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`length` is the window's, in the smallest of its namespaces."""
+
+    length: int
+    namespaces: int
+    are_alike: bool
+    unwritten_share: float
+    unwritten_us: float  # the latency of such reads; infinite if too few were seen
+
+
+def look(errand: InWindow) -> Finding:
+    reads: Options = {"number_ios": str(_LOOKS), "runtime": str(_LOOK_S)}
+    window = errand.window
+    groups = errand.run(
+        "looking for unwritten blocks",
+        [
+            reads | {"stream_mix": f"4k:randread:1{window.range_key}"},
+            {"stream_mix": f"4k:read:1{window.range_key}", "number_ios": "1"},
+        ],
+    )
+    sampled, measured = groups[::2], groups[1::2]
+    capacities = [space.capacity for group in measured for space in group.namespaces]
+    shares = [group.coverage.unwritten_share or 0 for group in sampled]
+    return Finding(
+        length=min(group.coverage.lap for group in measured),
+        namespaces=max(len(group.namespaces) for group in measured),
+        are_alike=len(set(capacities)) == 1,
+        unwritten_share=max(shares),
+        unwritten_us=(shares[0] > 0.5 and sampled[0].total.latency["p50"]) or math.inf,
+    )
+
+
+class Fill:
+    """Of one window, from its start. The first `cold` bytes of those `written` are uncached."""
+
+    def __init__(self, errand: InWindow, found: Finding) -> None:
+        self.found = found
+        self.written = self.cold = 0
+        self._bands: list[tuple[tuple[int, int], float]] = []
+        self._errand, self._window = errand, errand.window
+
+    @property
+    def is_complete(self) -> bool:
+        return self.written + _WRITE_BYTES > self.found.length
+
+    def all(self, deadline: float) -> None:
+        if self._window.range_key:
+            self.extend(self.found.length, deadline)
+        else:
+            self._write({"rw": "write", "bs": str(_WRITE_BYTES)}, self.found.length, deadline)
+
+    def extend(self, end: float, deadline: float) -> bool:
+        """Up to this byte, as far as there is time. Whether it got any further."""
+        end = int(min(end, self.found.length)) // _WRITE_BYTES * _WRITE_BYTES
+        count, before = self.found.namespaces, self.written
+        # A job's turns at several namespaces are not quite even.
+        size = (end - before + (count - 1) * _DEPTH * _WRITE_BYTES) * count
+        where = self._window.range_key or f":range={before}-{end}"
+        if end > before:
+            job: Options = {"stream_mix": f"{_WRITE_BYTES}:write:1{where}", "io_size": str(size)}
+            self._write(job, end, deadline)
+        return self.written > before
+
+    def _write(self, job: Options, end: int, deadline: float) -> None:
+        left_s = deadline - time.monotonic()
+        if left_s < 1:
+            return
+        job |= {"iodepth": str(_DEPTH), "end_fsync": "1"}
+        if math.isfinite(left_s):
+            job["runtime"] = str(int(left_s))
+        groups = self._errand.run("filling the blocks to be read", [job])
+        done = min(space.bytes for group in groups for space in group.namespaces)
+        self.written = min(self.written + done, end)
+        self._find_cached()
+
+    def _find_cached(self) -> None:
+        """Reads bands of the fill, newest first, and one block again and again."""
+        key, end = self._window.range_key, self.written
+        count = 1 if key or end < _SMALLEST_WITH_BANDS else _BANDS
+        edges = [end, *(end - (end >> n) for n in reversed(range(count)))]
+        bands = list(itertools.pairwise(edges))
+        streams = [f"4k:randread:1{key or f':range={low}-{high}'}" for high, low in bands]
+        streams.append(f"{streams[0]}:dist=zipf/99")
+        job: Options = {"stream_mix": ",".join(streams), "runtime": str(_LOOK_S)}
+        job["number_ios"] = str(_READS_A_BAND * len(streams))
+        group, *_ = self._errand.run("looking for cached blocks", [job])
+        *by_band, hot = (stream.latency for stream in group.streams)
+        fast_us = _SLOWER * min(hot["p50"] or math.inf, self.found.unwritten_us)
+        shares = [1 - band.count_over(fast_us) / (band.samples or 1) for band in by_band]
+        self._bands = list(zip(bands, shares, strict=True))
+        # A cache's reach ends within the first band of which most is slow.
+        cached = max((n + 1 for n, share in enumerate(shares) if share > 0.5), default=0)
+        if cached < count and shares[cached] > _FEW:
+            cached += 1
+        self.cold = edges[cached]
+
+    def cached_share(self, end: int) -> float:
+        """Of the bytes up to `cold` or `written`, those that read as fast as cached ones."""
+        fast = sum((high - low) * share for (high, low), share in self._bands if high <= end)
+        return fast / end if end else 0
