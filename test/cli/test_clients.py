@@ -56,9 +56,8 @@ def network(request):
 def test_three_hosts_merge_into_one_result(streammix, network):
     inside, target, listener, hosts = network
     flags, ios = own_namespaces(target, [host.name for host in hosts], **listener)
-    done = streammix(
-        "run", "retail-web", "--runtime", "300ms", "--allow-writes", *flags, inside=inside
-    )
+    flags += ["--allow-writes", "--preconditioned"]
+    done = streammix("run", "retail-web", "--runtime", "300ms", *flags, inside=inside)
     point = done.point
     assert [host["name"] for host in point["hosts"]] == [host.name for host in hosts]
     assert [host["total"]["ios"] for host in point["hosts"]] == ios()

@@ -142,7 +142,14 @@ def test_the_kernels_initiator_is_connected_again_for_each_count(streammix):
 def test_each_job_of_a_file_gets_the_core_use_and_its_flushes(streammix, target):
     job = f"[global]\nnvmf_target={target.add_subsystem().uri()}\ntime_based\nruntime=2\n"
     job += "[reader]\nrate_iops=3000\n[log]\nrw=write\nrate_iops=1000\nfdatasync=1\n"
-    flags = ["--rpc", target.socket, "--allow-writes", "--limit", "max=1m@flush"]
+    flags = [
+        "--rpc",
+        target.socket,
+        "--allow-writes",
+        "--preconditioned",
+        "--limit",
+        "max=1m@flush",
+    ]
     running = streammix.start("run", streammix.write("own.fio", job), *flags)
     running.process.wait(60)
     reader, log = running.cell["points"]

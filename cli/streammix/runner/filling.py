@@ -83,11 +83,11 @@ class Filling:
             (f.written - n) * f.found.namespaces for f, n in zip(found, before, strict=True)
         )
         if written:
-            self._session.progress.say(
-                f"{self._bench.target.name}: filled {units.bytes_text(written)}, as reads would "
-                "have met unwritten blocks"
-            )
+            self._say(f"filled {units.bytes_text(written)}")
         return filled
+
+    def _say(self, text: str) -> None:
+        self._session.progress.say(f"{self._bench.target.name}: {text}")
 
     def _fill_of(self, writer: JobWriter, window: Window) -> Fill | None:
         """None if the window is written."""
@@ -96,6 +96,11 @@ class Filling:
             found = fill.look(errand)
             is_unwritten = found.unwritten_share >= coverage.NOTABLE_UNWRITTEN
             self._fills[window] = Fill(errand, found) if is_unwritten else None
+            if is_unwritten:
+                self._say(
+                    f"{found.unwritten_share:.0%} of the blocks to be read are unwritten, so up to "
+                    f"{units.bytes_text(found.length * found.namespaces)} are filled first"
+                )
         return self._fills[window]
 
     def _fill_enough(self, writer: JobWriter, done: Fill) -> Filled:
