@@ -1,12 +1,13 @@
 """fio's job files, read as fio's init.c reads them, and what text one can hold."""
 
+import math
 import os
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from streammix import files, native
+from streammix import files, native, units
 from streammix.errors import BadInput
 
 Option = tuple[str, str | None]
@@ -106,6 +107,20 @@ def rows(sections: Sequence[Section]) -> list[str]:
         is_first = not names or is_on(options, "stonewall") or is_on(options, "new_group")
         names += [name] if is_first or not is_on(options, "group_reporting") else []
     return names
+
+
+def phases(sections: Sequence[Section]) -> int:
+    """How many groups of jobs run one after another."""
+    return 1 + sum(is_on(options, "stonewall") for _, options in jobs(sections)[1:])
+
+
+def longest_runtime_s(sections: Sequence[Section]) -> float:
+    """Infinite if a job has no runtime, or one that only fio can read."""
+    try:
+        each = [units.parse_seconds(expanded(o.get("runtime") or "0")) for _, o in jobs(sections)]
+    except ValueError:
+        return math.inf
+    return max((seconds or math.inf for seconds in each), default=0)
 
 
 def start_together(sections: Sequence[Section], name: str) -> set[str]:

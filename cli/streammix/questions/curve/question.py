@@ -1,5 +1,6 @@
 """Checks what a curve is asked, and shares its budget among the targets."""
 
+import math
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ from msgspec import structs
 from streammix import units
 from streammix.doubts import Doubt
 from streammix.errors import BadInput, RunFailed
-from streammix.plans import loading, pacing, places, tests, workloads
+from streammix.plans import job_files, loading, pacing, places, tests, workloads
 from streammix.plans.loading import Loaded
 from streammix.plans.schema import Setting, Target, Test
 from streammix.plans.workloads import Workload
@@ -60,7 +61,7 @@ class Curve(Question):
         share_s = self._budget_s / len(self._places)
         is_timed = "runtime" in chosen or (loaded.quick and "budget" not in self.given)
         run_s = min(max(share_s * _SHARE_OF_A_RUN, _RUN_S[0]), _RUN_S[1])
-        if "runtime" in chosen or workload.kind == "job":
+        if "runtime" in chosen:
             run_s = loaded.test.runtime or run_s
         test = structs.replace(
             loaded.test,
@@ -132,13 +133,20 @@ def _settings(loaded: Loaded, target: Target) -> Sequence[Setting]:
 
 
 def _played_whole(test: Test, workload: Workload, has_runtime: bool, share_s: float) -> Test:
-    """Cut short, a trace or a timeline might lack its busiest part. A timeline is squeezed."""
+    """Cut short, a trace or a timeline might lack its busiest part. A timeline is squeezed.
+
+    A job file is cut only as far as the budget needs.
+    """
     if workload.replay:
         if has_runtime:
             raise BadInput("--runtime: a curve plays a trace whole; choose a part with --busiest")
         if not workload.replay.found.seconds:
             raise BadInput("all of the trace's I/Os are at one time, so it has no pace to multiply")
         return structs.replace(test, runtime=None)
+    if workload.kind == "job" and not test.runtime:
+        longest_s = round(share_s * _SHARE_OF_A_TIMELINE / job_files.phases(workload.sections), 1)
+        is_short = job_files.longest_runtime_s(workload.sections) <= longest_s
+        return test if is_short else structs.replace(test, runtime=max(longest_s, _RUN_S[0]))
     if not (steps := workload.mix.steps if workload.mix else ()):
         return test
     wanted_s = test.runtime or min(_TIMELINE_S, share_s * _SHARE_OF_A_TIMELINE)
@@ -168,6 +176,9 @@ def _subject(test: Test, workload: Workload) -> str:
 
 
 def _doubts(runs: Runs) -> Iterator[Doubt]:
+    own_s = job_files.longest_runtime_s(runs.workload.sections)
+    if runs.test.runtime and max(runs.test.runtime, runs.long_s) < own_s < math.inf:
+        yield Doubt("cut", f"no run was as long as the job file's {units.duration(own_s)}")
     if runs.is_squeezed and runs.workload.mix and runs.test.step:
         steps = runs.workload.mix.steps
         played, own = runs.test.step * len(steps), sum(step.seconds for step in steps)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
-from streammix.plans import tests
+from streammix.plans import job_files, tests
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
 from streammix.plans.workloads import Workload
@@ -94,12 +94,15 @@ class Runs:
             seconds = math.ceil(seconds / period_s) * period_s
         return structs.replace(test, runtime=math.ceil(seconds * 1000) / 1000)
 
-    def seconds_of(self, test: Test, peak_iops: float | None, earlier: Point | None) -> float:
+    def seconds_of(self, test: Test, peak_iops: float | None) -> float:
         """A replay that falls behind outlasts its trace."""
         known = tests.seconds_of_run(test, self.workload)
         if self.workload.replay and peak_iops and not test.runtime:
             return max(known or 0, self.workload.replay.found.ios / peak_iops)
-        return known or test.runtime or (earlier.runtime_s if earlier else 0)
+        if sections := self.workload.sections:
+            each_s = test.runtime or job_files.longest_runtime_s(sections)
+            return each_s * job_files.phases(sections)
+        return known or 0
 
     def has_too_few_ios(self, test: Test, level: float) -> bool:
         """Whether so few would fall due that the run might have none."""

@@ -116,10 +116,8 @@ class Search:
         return self._runs.at(level, is_long, len(self._live.bench.initiators), self._earlier())
 
     def _fits(self, *tests: Test) -> bool:
-        runs, earlier = self._runs, self._earlier()
-        seconds = sum(
-            runs.seconds_of(t, self._peak.iops, earlier) + self._start_cost_s for t in tests
-        )
+        runs = self._runs
+        seconds = sum(runs.seconds_of(t, self._peak.iops) + self._start_cost_s for t in tests)
         return time.monotonic() + seconds <= self._deadline
 
     def _try(self, level: float, is_long: bool) -> bool:
