@@ -102,7 +102,13 @@ def load(path: Path, cut: Cut) -> Replay:
             made = Path(folder, "trace.replay")
             replay.write(made, trace, playlist, watcher, catalog.warn)
             found = Replay(
-                made, mixes.read_replay(made), cut, catalog.notes, catalog.doubts, is_scratch=True
+                made,
+                mixes.read_replay(made),
+                cut,
+                catalog.notes,
+                catalog.doubts,
+                is_scratch=True,
+                whole_s=trace.whole_s,
             )
             weakref.finalize(found, undo.pop_all().close)
     return found

@@ -164,6 +164,7 @@ def analyse(
         peak=habits.arrivals.peak() if steps else None,
         reuse=habits.reuse.result(),
         arrivals=habits.arrivals.result() if steps else None,
+        whole_s=(loader.events.last_key - loader.events.first_key) / SECOND if steps else None,
     )
 
 

@@ -70,3 +70,4 @@ class Trace:
     reuse: Reuse | None = None
     arrivals: Arrivals | None = None
     settings: tuple[str, ...] = ()  # of a fitted mix or timeline, as "footprint=1g"
+    whole_s: float | None = None  # of the trace that it may have been cut from
