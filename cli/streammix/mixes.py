@@ -40,6 +40,11 @@ class Mix:
     has_bursts: bool = False
     burst_ios: float = 0  # in a period of its bursts
 
+    @property
+    def directions(self) -> set[bool]:
+        """True stands for reading, and False for changing data, which a flush does not."""
+        return {stream.is_read for stream in self.streams if stream.pattern != "flush"}
+
 
 @dataclass(frozen=True)
 class Replay:

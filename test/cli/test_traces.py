@@ -70,3 +70,12 @@ def test_refusals(call, tmp_path, text, args, message):
     status, _, err = call("run", "t.csv", "--dry-run", *args)
     assert status == 2
     assert message in err
+
+
+def test_a_trace_of_reads_and_flushes_needs_no_leave_to_write(streammix, target):
+    rows = [Row(1, "R", 0, 4096), Row(1000, "F", 0, 0), Row(2000, "R", 8192, 4096)]
+    trace = write_trace(streammix.folder / "log.csv", rows)
+    bdev = target.add_bdev(size_mb=16)
+    done = streammix("run", trace, "--target", target.add_subsystem(bdev).uri())
+    assert done.cell["points"][0]["total"]["ios"] == 3
+    assert counts(target, bdev)[1] == 0

@@ -76,3 +76,13 @@ def test_a_file_that_shrinks_while_it_plays_fails_the_job(fio, replay, tmp_path)
     os.truncate(own, 100)
     assert run.wait().status
     assert "changed, or could not be read, while it was played" in run.messages[0]
+
+
+def test_one_huge_io_does_not_give_each_io_a_huge_buffer(fio, subsystem, counters, tmp_path):
+    """At this depth that would be 64 GiB."""
+    huge = [Row(300_000 + n, op, 0, 64 << 20) for n, op in enumerate("WR")]
+    replay = replay_of(tmp_path, [*ROWS[:100], *huge])
+    run = fio.run(nvmf_target=subsystem.uri(), stream_replay=replay, iodepth=1024, stream_speed=0)
+    assert "needs 268 MB" in run.stderr
+    each_way = 50 * 4096 + (64 << 20)
+    assert counters()["read"][1] == counters()["write"][1] == each_way

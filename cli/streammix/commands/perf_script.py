@@ -133,7 +133,7 @@ def _warnings(config: Config, mix: Mix, block_size: int | None, profile: Json) -
             yield f"{stream.name} is rounded up to {size} bytes, for {block_size}-byte blocks"
         elif not block_size and stream.size % 4096:
             yield f"{stream.name} fails on 4096-byte blocks; give streammix.block_size to round it"
-    if not config.target.null_block_devices and not all(s.is_read for s in mix.streams):
+    if not config.target.null_block_devices and False in mix.directions:
         yield "the mix writes: the run destroys the data on the target's drives"
     if profile.get("transports") and profiles.transport(config, profile) is None:
         yield f"the profile has no options for the transport in use, {config.general.transport}"

@@ -131,7 +131,7 @@ def build(layers: Sequence[Layer], known: dict[str, Workload]) -> list[Test]:
         raise refusal(layers, *fault)
     test = _completed(test, workload, layers)
     seconds = seconds_of_run(test, workload)
-    if cause := next(during.faults(test, seconds and seconds - (test.ramp or 0)), None):
+    if cause := next(during.faults(test, seconds and seconds - ramp_seconds(test, workload)), None):
         raise refusal(layers, "during", cause)
     return [test, *_streams_alone(test, workload, known)]
 
@@ -265,6 +265,12 @@ def round_limits(test: Test) -> tuple[int, int]:
     return test.repeats, test.repeats
 
 
+def ramp_seconds(test: Test, workload: Workload) -> float:
+    """By the clock. A replay's ramp is in the trace's time."""
+    speed = min(test.speed or [0]) if workload.replay else 0
+    return (test.ramp or 0) / (speed or 1)
+
+
 def seconds_of_run(test: Test, workload: Workload) -> float | None:
     """From the first I/O to the last; None where that depends on the target."""
     if workload.kind == "timeline" and workload.mix:
@@ -275,7 +281,7 @@ def seconds_of_run(test: Test, workload: Workload) -> float | None:
     if workload.replay:
         speed = min(test.speed or [0])
         lengths: list[float | None] = [speed and workload.replay.found.seconds / speed]
-        lengths.append(test.runtime and test.runtime + (test.ramp or 0))
+        lengths.append(test.runtime and test.runtime + ramp_seconds(test, workload))
         return min(filter(None, lengths), default=None)
     return test.runtime + (test.ramp or 0) if test.runtime else None
 

@@ -160,7 +160,7 @@ def _of_mix(
     options: list[Option],
     attachments: dict[str, Attachment],
 ) -> Workload:
-    directions = {stream.is_read for stream in mix.streams}
+    directions = mix.directions
     return Workload(
         name, kind, mix, options, [], attachments, True in directions, False in directions
     )
@@ -214,7 +214,7 @@ def _directions(options: dict[str, str | None], files: dict[str, Attachment]) ->
     if {"read_iolog", "stream_replay_data", *FILE_OPTIONS.values()} & options.keys():
         return {True, False}
     if found := _mixes_of(options, files):
-        return {stream.is_read for mix in found for stream in mix.streams}
+        return {direction for mix in found for direction in mix.directions}
     pattern = job_files.expanded(options.get("rw") or "read").partition(":")[0]
     if pattern in ("read", "randread"):
         return {True}
