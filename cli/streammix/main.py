@@ -29,8 +29,12 @@ _GROUPS: dict[str, list[tuple[str, str, str]]] = {
     ],
     "get a workload": [
         ("workloads", "workloads", "list the shipped workloads"),
-        ("import", "import_", "turn traces, or Iometer and Vdbench files, into a workload"),
-        ("capture", "capture", "record a live device with blktrace, and import the record"),
+        (
+            "import",
+            "import_",
+            "make a workload of a trace, an iostat or sar log, Iometer or Vdbench",
+        ),
+        ("capture", "capture", "record a live device, and import the record"),
     ],
     "read results": [
         ("report", "report", "one page for a result, for several, or for a test over time"),
