@@ -1,4 +1,4 @@
-"""Verdicts that turn on whose time it was. test/engine/test_fairness.py has the engine's figures."""
+"""Verdicts that turn on whose time it was. test_fairness.py has the engine's figures."""
 
 import pytest
 
