@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define LIMITING_SHARE 0.5
+#define NOTABLE_UNSENT 0.01
 /* A thread that wakes on a quiet host may be this late. */
 #define HARMLESS_US 500
 /* A percentile is made by the I/Os around it: on each side, this part of those above it. */
@@ -53,8 +54,10 @@ bool initiator_limits_percentile(const struct group *group, const struct span *s
 
 bool initiator_limits_iops(const struct group *group, const struct span *span)
 {
+	bool lacks_ios = (double)span->total.unsent > NOTABLE_UNSENT * (double)span->total.ios;
+
 	return is_out_of_cpu(group, span) ||
-	       (span->total.unsent && initiator_limits_percentile(group, span, 99));
+	       (lacks_ios && initiator_limits_percentile(group, span, 99));
 }
 
 bool initiator_limits_span(const struct group *group, const struct span *span)

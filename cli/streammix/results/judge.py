@@ -142,7 +142,9 @@ def _of_drift(point: Point, limits: Sequence[Limit]) -> Iterator[Check]:
 
 
 def _is_initiators(point: Point, part: Figures, limit: Limit) -> bool:
-    """Not if half of a paced run's I/Os missed the limit after they were sent."""
+    """Not if half of a paced run's I/Os missed the limit once sent, or too few were offered."""
+    if not limit.is_latency and point.offered_iops and not limit.allows(point.offered_iops):
+        return False
     is_slow = limit.is_latency and not limit.allows(part.once_sent["p50"] or 0)
     return point.is_initiators(limit.statistic) and not (is_slow and point.offered_iops)
 
