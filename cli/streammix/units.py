@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from datetime import datetime
 
 # Those of the engine's duration_parse(); a test holds the two together.
 SECONDS = {
@@ -106,6 +107,15 @@ def latency(us: float | None) -> str:
 def pause(seconds: float) -> str:
     """The length of a stall."""
     return f"{seconds:,.1f} s" if seconds >= 1 else f"{_short(seconds * 1000)} ms"
+
+
+def moment(unix_s: float) -> str:
+    """As results keep a time of day: ISO 8601 in this host's zone, to the millisecond."""
+    return datetime.fromtimestamp(unix_s).astimezone().isoformat(timespec="milliseconds")
+
+
+def time_of_day(moment: str | None, timespec: str = "seconds") -> str:
+    return datetime.fromisoformat(moment).time().isoformat(timespec) if moment else ""
 
 
 def duration(seconds: float) -> str:

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
@@ -14,6 +15,8 @@ from streammix.text import printable
 from streammix.watch import Watcher
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# A log gets a line after this much silence: a tenth of the time so far, within these bounds.
+_SILENCE_S = 10, 300
 
 
 class _Screen(rich.console.Console):
@@ -31,8 +34,10 @@ class Console(Watcher):
         self._live = rich.live.Live(
             console=self._screen, transient=True, auto_refresh=False, redirect_stdout=False
         )
+        self._began = self._said = time.monotonic()
 
     def say(self, text: str) -> None:
+        self._said = time.monotonic()
         with suppress(OSError):
             self._screen.out(printable(text), highlight=False)
 
@@ -45,6 +50,12 @@ class Console(Watcher):
             with suppress(OSError):
                 self._live.update(line, refresh=True)
                 (self._live.start if text else self._live.stop)()
+        elif text and self._is_line_due():
+            self.say(text)
+
+    def _is_line_due(self) -> bool:
+        now, (shortest_s, longest_s) = time.monotonic(), _SILENCE_S
+        return now - self._said >= min(max((now - self._began) / 10, shortest_s), longest_s)
 
     def confirm(self, threat: str) -> bool:
         if not (sys.stdin and sys.stdin.isatty()):

@@ -38,6 +38,12 @@ def label(action: Action) -> str:
     return f"`{action.command or action.rpc}` at {action.at:g} s"
 
 
+def in_words(action: Action) -> str:
+    given = [f"path {action.path}"] if action.path else []
+    given += [f"{name} {value}" for name, value in action.params.items()]
+    return (action.command or action.rpc or "") + (f": {', '.join(given)}" if given else "")
+
+
 def params(action: Action, uris: Sequence[str]) -> dict[str, Any]:
     return (_listener(uris[action.path - 1]) if action.path else {}) | action.params
 

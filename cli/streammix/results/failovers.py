@@ -11,7 +11,7 @@ _TOGETHER_S = 0.1
 
 
 class Failover(Struct, frozen=True, kw_only=True):
-    """As in the engine's report. `run` and `host` say who saw it."""
+    """As in the engine's report. `run` and `host` say who saw it, and `time` when."""
 
     target: str
     start_s: float
@@ -23,6 +23,7 @@ class Failover(Struct, frozen=True, kw_only=True):
     fence_s: float
     run: int = 0
     host: int = 0
+    time: str | None = None
 
 
 def count(failovers: Sequence[Failover]) -> int:

@@ -71,10 +71,11 @@ class Drift(Struct, frozen=True):
 
 
 class Stall(Struct, frozen=True):
-    """A time in which I/O was outstanding and none completed."""
+    """A time in which I/O was outstanding and none completed. `time` is its time of day."""
 
     start_s: float
     seconds: float
+    time: str | None = None
 
 
 class Outage(Struct, frozen=True):
@@ -83,6 +84,15 @@ class Outage(Struct, frozen=True):
     target: str
     start_s: float
     seconds: float
+    time: str | None = None
+
+
+class Acted(Struct, frozen=True):
+    """One of a test's `during`, and when it was really begun."""
+
+    text: str
+    start_s: float
+    time: str
 
 
 def failures(count: int) -> str:
@@ -163,7 +173,8 @@ class Point(Offered, frozen=True, kw_only=True):
         if longest := max(self.stalls, key=lambda stall: stall.seconds, default=None):
             lead = f"{len(self.stalls):,} stalls, the longest" if self.stalls[1:] else "one stall"
             when = f"{units.pause(longest.seconds)} at {units.duration(round(longest.start_s, 1))}"
-            found.append(f"{lead} of {when}")
+            clock = f" ({units.time_of_day(longest.time)})" if longest.time else ""
+            found.append(f"{lead} of {when}{clock}")
         return found
 
 
@@ -185,6 +196,7 @@ class Run(Struct, frozen=True, kw_only=True):
     groups: list[int] = []
     errors: int = 0
     stalls: int = 0
+    actions: list[Acted] = []
     iops_per_core: float | None = None
     p99_us: float | None = None
     is_paced: bool = False

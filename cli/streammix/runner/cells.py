@@ -11,7 +11,7 @@ from streammix.plans import places, tests, windows
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
 from streammix.plans.workloads import Workload
-from streammix.results import intervals, judge, readings, summary
+from streammix.results import intervals, judge, moments, readings, summary
 from streammix.results.schema import Cell, Point, Run
 from streammix.runner import fio, points
 from streammix.runner.blocks import Blocks
@@ -122,6 +122,8 @@ class CellRunner:
         launch = fio.Launch(paths, place, self._seconds, read_only, tick, session.stop)
         with Timetable(self._test.during, bench) as timetable:
             outcomes = fio.run(launch)
+        unfinished = self._cell.unfinished
+        unfinished[-1] = structs.replace(unfinished[-1], actions=timetable.done)
         if timetable.failure and not session.stop.requests:
             for outcome in outcomes:
                 outcome.report, outcome.error = None, outcome.error or timetable.failure
@@ -152,7 +154,13 @@ class CellRunner:
         if not (series := logs.of(point.groups)):
             return point
         drift = series.drift() if self._cell.role in ("saturate", "confirm") else None
-        return structs.replace(point, stalls=series.stalls(), drift=drift)
+        return structs.replace(
+            point,
+            stalls=moments.dated(moments.agreeing(series.stalls(), point.failovers), series),
+            outages=moments.dated(point.outages, series),
+            failovers=moments.dated(point.failovers, series),
+            drift=drift,
+        )
 
     def _keep_inputs(self) -> None:
         """Write the files that the jobs name, unless they are there."""

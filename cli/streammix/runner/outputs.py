@@ -91,9 +91,14 @@ class Outputs:
         return [msgspec.json.decode(line, type=Message) for line in lines]
 
     def latest(self) -> list[Interval]:
-        """The last interval of each group that still runs."""
+        """The last interval of each group that still runs, with the longest stall that is new."""
+        new: dict[int, Interval] = {}
         for line in self._log.new_lines():
             if one := intervals.decoded(line, Interval):
-                self._latest[one.group_index] = one
+                worst = max(one, new.get(one.group_index, one), key=lambda i: i.stall_s or 0)
+                new[one.group_index] = msgspec.structs.replace(
+                    one, stall_s=worst.stall_s, stall_end_s=worst.stall_end_s
+                )
+        self._latest |= new
         newest = max((one.start_unix_s for one in self._latest.values()), default=0)
         return [one for one in self._latest.values() if one.start_unix_s >= newest - one.seconds]

@@ -13,6 +13,7 @@ from streammix.plans import tests
 from streammix.plans.loading import Loaded
 from streammix.results.intervals import Interval
 from streammix.results.schema import Cell
+from streammix.runner.stalls import StallWatch
 from streammix.watch import Watcher
 
 # Starting fio, connecting and reporting, until runs have shown what it takes here.
@@ -77,6 +78,7 @@ class Progress:
         self._label = ""
         self._began = self._shown = 0.0
         self._runs: list[Remaining] = []
+        self._stalls = StallWatch()
 
     def follow(self, loaded: Loaded, cells: Sequence[Cell]) -> None:
         self._runs_left = partial(runs_left, loaded, cells)
@@ -108,9 +110,12 @@ class Progress:
     def begin(self, label: str, io_seconds: float | None) -> None:
         self._label = label
         self._began = time.monotonic()
+        self._stalls = StallWatch()
         self._runs = self._runs_left() or [Remaining(1, 1, io_seconds)]
 
     def tick(self, latest: Sequence[Interval]) -> None:
+        for text in self._stalls.news(latest):
+            self.say(f"{self._label}: {text}")
         now = time.monotonic()
         if now - self._shown >= _REFRESH_S:
             self._shown = now

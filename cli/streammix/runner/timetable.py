@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from types import TracebackType
 from typing import Self
 
-from streammix import processes
+from streammix import processes, units
 from streammix.errors import Failure
 from streammix.plans import during
 from streammix.plans.schema import Action
+from streammix.results.schema import Acted
 from streammix.targets.bench import Bench
 
 
@@ -19,6 +20,7 @@ class Timetable:
     def __init__(self, actions: Sequence[Action], bench: Bench) -> None:
         self._left = sorted(actions, key=lambda action: action.at)
         self._bench = bench
+        self.done: list[Acted] = []
         self._start: float | None = None
         self._failure: str | None = None
         self._is_over = threading.Event()
@@ -50,6 +52,8 @@ class Timetable:
         while self._left and not self._failure and not self._is_over.wait(self._pause()):
             if not self._pause():
                 action = self._left.pop(0)
+                start_s = round(time.monotonic() - (self._start or 0), 3)
+                self.done.append(Acted(during.in_words(action), start_s, units.moment(time.time())))
                 try:
                     self._do(action)
                 except Failure as failure:
