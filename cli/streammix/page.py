@@ -82,9 +82,9 @@ def figure(plot: "Figure", height: int = 420) -> Markup:
     """
     content = plot.to_plotly_json()
     content["layout"]["template"] = _STYLE
-    return Markup('<div class="figure" style="height: {}px" data-figure="{}"></div>').format(
-        height, _to_json(_escape_labels(content))
-    )
+    return Markup(
+        '<div class="figure" style="height: {0}px" data-height="{0}" data-figure="{1}"></div>'
+    ).format(height, _to_json(_escape_labels(content)))
 
 
 def _escape_labels(value: Any, is_label: bool = False) -> Any:

@@ -1,6 +1,7 @@
 """A failover test as one file: actions at given times, the answer, and the limit."""
 
 import json
+import re
 
 import pytest
 
@@ -31,6 +32,13 @@ def test_the_shipped_plan(streammix):
     assert point["longest_stall_s"] == max(one["stall_s"] for one in found)
     assert f"{len(found)} failovers; the longest stall was" in command.stderr
     assert "limits held: max under 2 s" in command.stderr
+    rows = re.findall(r"<tr>.*?</tr>", (command.out / "report.html").read_text(), re.DOTALL)
+    cells = [re.findall(r">([^<]*)</td>", row) for row in rows]
+    happened = [row for row in cells if row[2:] and row[2].startswith(("failover", "action"))]
+    assert len(happened) == 8 + len(found)
+    for one in found:
+        (row,) = (row for row in happened if row[0] == one["time"][11:23] and row[2] == "failover")
+        assert row[5:7] == [f"tcp {one[end].split('/')[2]}" for end in ("from", "to")]
 
 
 def test_a_stall_over_the_limit(streammix):

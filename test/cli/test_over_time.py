@@ -1,11 +1,14 @@
 """The time axis, against the target's counters and faults made at known times."""
 
+import itertools
 import json
 import os
 import pty
 import re
 import signal
 import time
+from datetime import datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -16,6 +19,7 @@ from harness.browser import open_page
 from harness.process import spawn, wait_until
 from harness.target import Target
 from streammix.analysis.latency import Histogram
+from streammix.commands import console
 from streammix.report.trend import MOST_HEAT_COLUMNS, MOST_POINTS, Heat, Line
 from streammix.results.intervals import Logs
 
@@ -50,7 +54,10 @@ def test_a_stall_is_in_the_answer_the_page_and_the_intervals(streammix, target):
     stall = max(done.point["stalls"], key=lambda one: one["seconds"])
     assert stall["seconds"] == pytest.approx(length, abs=0.3)
     assert stall["start_s"] == pytest.approx(began - epoch["start_unix_s"], abs=0.3)
-    assert re.search(r"stall.* of 1\.\d s at \d", done.stdout)
+    assert datetime.fromisoformat(stall["time"]).timestamp() == pytest.approx(began, abs=0.3)
+    clock = stall["time"][11:19]
+    assert re.search(rf"stall.* of 1\.\d s at \d.* \({clock}\)", done.stdout)
+    assert len(re.findall(rf"a stall of 1\.\d s began at {clock}", done.stderr)) == 1
     rows = totals(done)
     assert sum(int(row["ios"]) for row in rows) == reads(target, subsystem) - before
     assert sum(row["ios"] == "0" and float(row["offered_iops"]) > 1000 for row in rows) >= 8
@@ -60,6 +67,8 @@ def test_a_stall_is_in_the_answer_the_page_and_the_intervals(streammix, target):
         assert {"offered", "served", "p50", "p99"} <= set(visit.texts(".legendtext"))
         assert any(text.startswith("stall, 1.") for text in visit.texts(".annotation-text"))
         assert visit.page.locator(".hm image").count() == 1
+        assert stall["time"][11:23] in visit.texts("td")
+        assert "1 s" in visit.texts(".ytick")
 
 
 def test_a_run_whose_target_dies_keeps_its_intervals(streammix):
@@ -129,6 +138,18 @@ def test_a_terminal_shows_live_figures(tmp_path):
         process.kill()
         process.wait()
         os.close(ours)
+
+
+def test_a_pipe_gets_a_line_of_progress_now_and_then(monkeypatch, capsys):
+    clock = SimpleNamespace(monotonic=lambda: second)
+    monkeypatch.setattr(console, "time", clock)
+    second = 0
+    piped = console.Console()
+    for second in range(7200):
+        piped.status(str(second))
+    times = [0, *map(int, capsys.readouterr().err.split())]
+    gaps = [later - one for one, later in itertools.pairwise(times)]
+    assert (gaps[0], gaps[-1], gaps) == (10, 300, sorted(gaps))
 
 
 def write_log(path, began, counts, latency_ns, stall=None):

@@ -2,8 +2,11 @@
 
 import re
 
+import pytest
+
 from cli.driver import DEMO, QUICK_SWEEP, REPLAY
 from harness.browser import open_page
+from streammix.report.chart import Chart
 
 # Draws the folded figures too, and lists each figure's caption, axis titles and drawn traces.
 FIGURES = """async () => {
@@ -13,18 +16,39 @@ FIGURES = """async () => {
         caption: figure.querySelector("figcaption").textContent,
         axes: [...figure.querySelectorAll(".xtitle, .ytitle")].map((title) => title.textContent),
         is_bars: figure.querySelector(".js-plotly-plot").data[0].orientation == "h",
+        ticks: [...figure.querySelectorAll(".xtick, .ytick")].map((tick) => tick.textContent),
         traces: figure.querySelectorAll(".cartesianlayer :is(.trace, .hm)").length,
     }));
 }"""
+# What does not fit, and the plots' smallest sides.
+LAYOUT = """() => {
+    const box = (element) => element.getBoundingClientRect();
+    const each = (selector) => [...document.querySelectorAll(selector)];
+    const plots = each(".nsewdrag").map(box);
+    return {
+        cut_legends: each(".legendtext").filter((e) => {
+            const [own, figure] = [e, e.closest(".figure")].map(box);
+            return own.right > figure.right + 1 || own.top < figure.top;
+        }).length + each(".legend .scrollbar").filter((e) => box(e).height).length,
+        cut_tables: each("table").filter((e) => box(e).right > box(e.parentNode).right + 1).length,
+        unseen: each("details:not([open]), [data-figure]:not(.js-plotly-plot)").length,
+        width: Math.min(...plots.map((plot) => plot.width)),
+        height: Math.min(...plots.map((plot) => plot.height)),
+    };
+}"""
+TIME_CHARTS = "[...document.querySelector('select').closest('.charts').querySelectorAll('.figure')]"
 
 
 def captions(visit):
-    """Of figures that are drawn, with a unit on each axis that has numbers."""
+    """Of figures that are drawn, with a unit in each axis's title or, for times, its ticks."""
     figures = visit.page.evaluate(FIGURES)
     for figure in figures:
         assert figure["traces"], figure
         assert len(figure["axes"]) == 2 - figure["is_bars"], figure
-        assert all(re.search(r"\(.+\)|^IOPS per ", title) for title in figure["axes"]), figure
+        bare = [title for title in figure["axes"] if not re.search(r"\(.+\)|^IOPS per ", title)]
+        assert len(bare) == any(re.fullmatch(r"[\d.]+ ?[nµm]?s", t) for t in figure["ticks"]), (
+            figure
+        )
     return {re.sub(r" at T\d.*", "", figure["caption"]) for figure in figures}
 
 
@@ -32,7 +56,7 @@ def test_a_sweep_leads_with_its_best_operating_point(shared):
     done = shared(*QUICK_SWEEP)
     best = done.cell["demand"]["max"]
     with open_page(done.out / "report.html") as visit:
-        (answer,) = visit.texts("#answer li")
+        answer = visit.texts("#answer li")[0]
         assert answer.startswith(f"best operating point: T{best['threads']}Q{best['qd']}, ")
         assert answer in done.stdout
         assert captions(visit) == {
@@ -48,6 +72,65 @@ def test_a_sweep_leads_with_its_best_operating_point(shared):
         assert "outside curve" in visit.texts(".legendtext")
         drawn = visit.page.evaluate("document.querySelector('.js-plotly-plot').data[0].x")
     assert drawn == [p["total"]["iops"] for p in done.cell["points"] if p["load"]["threads"] == 1]
+
+
+def test_a_phone_has_room_for_the_plots_and_paper_loses_nothing(shared):
+    with open_page(shared(*DEMO).out / "report.html", width=390, has_touch=True) as visit:
+        page, phone = visit.page, visit.page.evaluate(LAYOUT)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert (phone["cut_legends"], page.locator(".modebar-btn").count()) == (0, 0)
+        assert phone["width"] > 250 and phone["height"] > 100
+        assert page.evaluate(f"{TIME_CHARTS}[0].layout.dragmode") is False
+        assert phone["unseen"] and phone["cut_tables"]
+
+        page.evaluate(f"addEventListener('beforeprint', () => {{ window.paper = ({LAYOUT})(); }})")
+        assert page.pdf().startswith(b"%PDF")
+        paper = page.evaluate("window.paper")
+        assert (paper["cut_legends"], paper["cut_tables"], paper["unseen"]) == (0, 0, 0)
+        assert paper["width"] > 450
+        assert page.evaluate(LAYOUT) == phone
+
+
+def test_time_charts_zoom_together_and_show_one_stream(shared):
+    done = shared(*DEMO)
+    stream = done.point["streams"][1]["name"]
+    with open_page(done.out / "report.html", width=1280) as visit:
+        page = visit.page
+
+        def ranges():
+            return page.evaluate(f"{TIME_CHARTS}.map((one) => one.layout.xaxis.range)")
+
+        whole, plot = ranges(), page.locator(".nsewdrag").first
+        assert plot.bounding_box()["y"] < 700
+        plot.drag_to(
+            plot,
+            source_position={"x": 200, "y": 50},
+            target_position={"x": 500, "y": 50},
+            force=True,
+        )
+        page.wait_for_function(f"() => {TIME_CHARTS}.at(-1).layout.xaxis.range[0] > 0")
+        zoomed = ranges()
+        assert zoomed == [zoomed[0]] * len(whole) != whole
+
+        page.select_option("select", stream)
+        (served,) = page.evaluate(f"{TIME_CHARTS}[0].data.filter((one) => one.visible)")
+        assert ranges() == zoomed
+        plot.dblclick(force=True)
+        page.wait_for_function(f"() => {TIME_CHARTS}[0].layout.xaxis.range[0] === 0")
+        assert ranges() == whole
+    rows = [row for row in done.sheet("intervals.csv") if row["stream"] == stream]
+    assert served["y"][:3] == pytest.approx([float(row["iops"]) for row in rows[:3]], rel=1e-3)
+
+
+def test_a_latency_axis_keeps_its_marks_at_their_values():
+    chart = Chart("", "Load (IOPS)", "p99 (µs)")
+    chart.line("", [1, 2], [None, 1_500_000], error_y={"array": [0, 500], "arrayminus": [0, 20]})
+    chart.axis("y", type="log")
+    chart.layout |= {"shapes": [{"y0": 2000, "y1": 2000}], "annotations": [{"x": 2, "y": 3}]}
+    chart.to_plotly_json()  # changes nothing
+    (line,), layout = chart.to_plotly_json().values()
+    assert (line["x"], line["y"], line["error_y"]["array"]) == ([1, 2], [None, 1.5], [0, 0.0005])
+    assert (layout["shapes"][0]["y0"], 10 ** layout["annotations"][0]["y"]) == (0.002, 0.001)
 
 
 def test_a_replay_is_drawn_over_time(shared):

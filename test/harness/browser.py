@@ -56,7 +56,7 @@ def _watch(visit, url):
 
 
 @contextmanager
-def open_page(path, width=1200):
+def open_page(path, width=1200, has_touch=False):
     """Yield a Visit once the page's figures are drawn.
 
     On leaving, fail if the page logged an error or asked for anything outside itself.
@@ -70,7 +70,8 @@ def open_page(path, width=1200):
             executable_path=chromium, args=FLAGS, chromium_sandbox=os.geteuid() != 0
         )
         try:
-            visit = Visit(browser.new_page(viewport={"width": width, "height": 900}, offline=True))
+            viewport = {"width": width, "height": 900}
+            visit = Visit(browser.new_page(viewport=viewport, offline=True, has_touch=has_touch))
             _watch(visit, url)
             visit.page.goto(url, timeout=120_000)
             assert visit.errors == []

@@ -1,7 +1,7 @@
 """A comparison's sentence, table and chart."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from streammix import page, units
 from streammix.analysis.comparison import Comparison, Row
@@ -125,11 +125,14 @@ def grounds(found: Sequence[Comparison]) -> list[str]:
     return lines
 
 
-def sections(found: Sequence[Comparison]) -> list[Section]:
+def sections(found: Sequence[Comparison], without: Collection[str] = ()) -> list[Section]:
     if not found:
         return []
-    text = f"{METHOD} The band is the tolerance. Above 1 is better only for IOPS and capacity."
-    parts = [Part("", text, [_chart_of(found)], Table(list(rows(found))))]
+    text = (
+        f"{METHOD} The ratios are of the runs' geometric means, and the band is the tolerance. "
+        "Above 1 is better only for IOPS and capacity."
+    )
+    parts = [Part("", text, [_chart_of(found)], Table(list(rows(found))).without(without))]
     unlike = [
         {"Where": among(found, one.new), "Difference": text}
         for one in found

@@ -16,7 +16,7 @@ from streammix.results.schema import Cell, Point
 _INK = "#1f2328"
 _BINS_PER_DECADE = 16
 _MOST_STREAMS = 18
-_HOVER = "%{text}: %{x:,.0f} IOPS at %{y:,.1f} µs<extra></extra>"
+_HOVER = "%{text}: %{x:,.0f} IOPS at %{y}<extra></extra>"
 
 
 def demand_intensity(cell: Cell, demand: Demand) -> Chart:

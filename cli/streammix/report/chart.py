@@ -1,10 +1,11 @@
 """A Plotly figure as plain data, with a unit on each axis."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from streammix import page
+from streammix import page, units
 
 Json = dict[str, Any]
 
@@ -12,11 +13,16 @@ IOPS = "IOPS (I/Os per second)"
 _DASHES = ("solid", "dash", "dot")
 # Values that span more than this ratio are easier to read on a logarithmic axis.
 _LOG_RATIO = 30
+_MICROSECONDS = " (µs)"
 
 
 @dataclass
 class Chart:
-    """`x` and `y` are the axes' titles, and `layout` is Plotly's."""
+    """`x` and `y` are the axes' titles, and `layout` is Plotly's.
+
+    An axis whose title ends in "(µs)" takes its values in µs. Its ticks, and its value in a
+    hovertemplate, then carry their own units, from µs to s.
+    """
 
     title: str
     x: str
@@ -32,6 +38,11 @@ class Chart:
         trace = {"type": "scatter", "mode": "lines+markers", "name": name, "x": x, "y": y}
         self.traces.append(trace | more | {"line": style | more.get("line", {})})
 
+    @property
+    def streams(self) -> list[str]:
+        """Those that the reader can choose. A trace's `meta` names its stream, or "" for all."""
+        return [name for trace in self.traces if (name := trace.get("meta", {}).get("stream"))]
+
     def axis(self, which: str, **options: Any) -> None:
         self.layout.setdefault(f"{which}axis", {}).update(options)
 
@@ -44,12 +55,36 @@ class Chart:
         return is_wide
 
     def to_plotly_json(self) -> Json:
-        layout: Json = {"hovermode": "closest"} | self.layout
-        for which, title in (("xaxis", self.x), ("yaxis", self.y)):
-            plain: Json = {"title": {"text": title}, "rangemode": "tozero"}
-            if title.endswith("(µs)"):  # "20k µs" reads badly
-                plain["tickformat"] = ",~f"
-            layout[which] = plain | self.layout.get(which, {})
-        if not self.wide:
-            layout["legend"] = {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0}
-        return {"data": self.traces, "layout": layout}
+        traces = [dict(trace) for trace in self.traces]
+        layout: Json = {"hovermode": "closest"} | copy.deepcopy(self.layout)
+        for which, title in (("x", self.x), ("y", self.y)):
+            plain = {"title": {"text": title.removesuffix(_MICROSECONDS)}, "rangemode": "tozero"}
+            layout[f"{which}axis"] = plain | layout.get(f"{which}axis", {})
+            if title.endswith(_MICROSECONDS):
+                _to_seconds(which, traces, layout)
+        return {"data": traces, "layout": layout}
+
+
+def _to_seconds(which: str, traces: Sequence[Json], layout: Json) -> None:
+    """Plotly can then give each tick the prefix that suits it, at any zoom."""
+
+    def scaled(values: Sequence[float | None]) -> list[float | None]:
+        return [us and float(f"{us / 1e6:.5g}") for us in values]
+
+    axis = layout[f"{which}axis"]
+    axis |= {"tickformat": ".3~s", "hoverformat": ".3~s", "ticksuffix": "s"}
+    if axis.get("type") == "log":  # Plotly would leave the unit off the ticks between decades
+        firsts = (1, 2, 5) if axis.pop("dtick", 1) == "D2" else (1,)
+        ticks = [first * 10.0**power for power in range(-1, 10) for first in firsts]
+        axis |= {"tickvals": scaled(ticks), "ticktext": [units.latency(us) for us in ticks]}
+    for trace in traces:
+        trace[which] = scaled(trace[which])
+        if reach := trace.get(f"error_{which}"):
+            ends = {key: scaled(reach[key]) for key in ("array", "arrayminus")}
+            trace[f"error_{which}"] = reach | ends
+    for shape in layout.get("shapes", ()):
+        if shape.get(f"{which}ref") != "paper":
+            shape |= {key: shape[key] / 1e6 for key in (f"{which}0", f"{which}1")}
+    for note in layout.get("annotations", ()):
+        if note.get(f"{which}ref") != "paper":  # on a log axis, its place is a logarithm
+            note[which] = note[which] - 6 if axis.get("type") == "log" else note[which] / 1e6

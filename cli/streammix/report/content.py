@@ -1,6 +1,6 @@
 """What a report is drawn from: sentences, tables and charts that know no kind of question."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -14,8 +14,11 @@ Outcome = Literal["passed", "missed", "unjudged", "measured"]
 _TEXT_COLUMNS = frozenset(
     {"Test", "Where", "Load", "Point", "Stream", "Host", "Steps", "Setting", "Notes"}
     | {"Check", "Status", "Found", "Wanted", "ANA state", "URI"}
-    | {"Figure", "Verdict", "Namespace", "Difference"}
+    | {"Figure", "Verdict", "Namespace", "Difference", "Name", "Date"}
+    | {"Time of day", "Event", "Cause", "From", "To"}
 )
+_CPU_COLUMNS = ("Cores occupied", "Cores busy", "Host CPU", "CPU an I/O", "IOPS per core")
+_MOST_COLUMNS = 13
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,19 @@ class Table:
     def cells(self) -> list[list[str]]:
         header = self.header
         return [[row.get(name, "") for name in header] for row in self.rows]
+
+    def without(self, names: Collection[str]) -> "Table":
+        rows = [{k: v for k, v in row.items() if k not in names} for row in self.rows]
+        return Table(rows, self.has_total)
+
+    @property
+    def pieces(self) -> list["Table"]:
+        """As a page shows it: the use of CPU stands apart if there are too many columns."""
+        header = self.header
+        if len(header) <= _MOST_COLUMNS or set(header).isdisjoint(_CPU_COLUMNS):
+            return [self]
+        others = set(header) - {"Test", "Where", "Point", "Load", *_CPU_COLUMNS}
+        return [self.without(_CPU_COLUMNS), self.without(others)]
 
     @staticmethod
     def is_text(name: str) -> bool:
@@ -64,11 +80,13 @@ class Content:
 
     The terminal shows `tables`. The page shows `sections`, and then the points of the `details`,
     with the first one open. `files` go beside the page, and `profiles` names those to apply.
+    The details leave out the `stated` columns, of which the answer has values of its own.
     """
 
     named: Sequence[Named]
     outcome: Outcome
     claims: Sequence[str]
+    title: str | None = None  # if not that of the results
     doubts: Sequence[Doubt] = ()
     grounds: Sequence[str] = ()
     errors: Sequence[str] = ()
@@ -76,6 +94,7 @@ class Content:
     tables: Sequence[Table] = ()
     sections: Sequence[Section] = ()
     details: Sequence[View] = ()
+    stated: Collection[str] = ()
     files: Mapping[str, str] = field(default_factory=dict)
     profiles: Sequence[str] = ()
 

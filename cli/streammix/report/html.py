@@ -2,13 +2,14 @@
 
 import itertools
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import msgspec
 
 from streammix import page, units
 from streammix.plans import places
-from streammix.report import cell_charts, over_time, tables, time_charts
+from streammix.report import cell_charts, events, over_time, tables, terms, time_charts
 from streammix.report.chart import Chart
 from streammix.report.content import Content, Part, Section
 from streammix.report.over_time import Timed
@@ -16,6 +17,7 @@ from streammix.results import summary
 from streammix.results.schema import Point, Results
 from streammix.results.views import View, joined
 
+_MOST_NAMES = 4
 _MOST_JOB_FILES = 12
 _MOST_FILE_LINES = 60
 
@@ -27,24 +29,36 @@ def render(answer: Content, spans: Sequence[str] = ()) -> str:
     drawn = over_time.drawn(views)
     detailed = [v for v in views if v.cell.points or any(one.view is v for one in drawn)]
     details = [
-        Section(view.title, list(_details(view, spans, drawn)), is_folded=len(detailed) > 1)
+        Section(
+            view.title,
+            _without(_details(view, spans, drawn), answer.stated),
+            is_folded=len(detailed) > 1,
+        )
         for view in detailed
     ]
-    only = with_figures[0].shown if len(with_figures) == 1 else None
+    only = with_figures[0].shown if len(with_figures) == len(named) == 1 else None
     titles = list(dict.fromkeys(results.title for _, results in sources))
     return page.render(
         "report.html",
-        title=titles[0] if len(named) == 1 else "Comparison: " + ", ".join(titles),
-        subtitle=_subtitle(named[0][1]) if len(named) == 1 else ", ".join(n for n, _ in sources),
+        title=answer.title or ("Comparison: " if named[1:] else "") + ", ".join(titles),
+        subtitle=_subtitle(named[0][1]) if len(named) == 1 else _listed([n for n, _ in sources]),
         about=list(dict.fromkeys(filter(None, (results.plan.about for _, results in named)))),
         answer=answer,
         facts=_facts(only) if only and only.status == "ok" else {},
         details=details,
-        shares_host=any(
-            p.cores and p.cores.includes_initiator for v in views for p in v.cell.points
-        ),
+        glossary=terms.Glossary(),
         records=[(name, _record(results), _files(results)) for name, results in sources],
     )
+
+
+def _without(parts: Iterable[Part], columns: Collection[str]) -> list[Part]:
+    return [replace(part, table=part.table and part.table.without(columns)) for part in parts]
+
+
+def _listed(names: Sequence[str]) -> str:
+    if len(names) > _MOST_NAMES:
+        return f"{len(names)} results, from {names[0]} to {names[-1]}"
+    return ", ".join(names)
 
 
 def _subtitle(results: Results) -> str:
@@ -59,24 +73,29 @@ def _facts(point: Point) -> dict[str, str]:
     facts |= {
         "IOPS": f"{total.iops:,.0f}",
         "Bandwidth": f"{units.number(total.bytes_per_s / 1e6)} MB/s",
-        **{name: units.latency(total.latency[name]) for name in ("p99", "mean", "p99.999", "max")},
     }
+    for name in ("p99", "mean", "p99.999", "max"):
+        if us := total.latency[name]:
+            facts[name] = units.latency(us)
     return facts | ({"IOPS per core": f"{point.iops_per_core:,.0f}"} if point.iops_per_core else {})
 
 
 def _details(view: View, spans: Sequence[str], drawn: Sequence[Timed]) -> Iterator[Part]:
     cell, point = view.cell, view.shown
-    runs = (one for one in drawn if one.view is view)
+    runs = [one for one in drawn if one.view is view]
     in_time = [Part(title, text, charts) for one in runs for title, text, charts in one.charts()]
+    if happened := events.part(cell, [stall for one in runs for stall in one.stalls_if_failed()]):
+        in_time.append(happened)
     if not point:
         yield from in_time
         return
     if cell.demand:
         chart = cell_charts.demand_intensity(cell, cell.demand)
         yield Part(charts=[chart], table=tables.key_points(view))
+    elif len(cell.points) > 1 and not view.focus:
+        yield from (Part(table=tables.points(view)), *in_time)
     else:
-        yield Part(table=tables.points(view))
-        yield from in_time
+        yield from (*in_time, Part(table=tables.points(view)))
     marks = cell_charts.key_points(cell.demand) if cell.demand else {}
     totals = {name: summary.point_at(cell, place).total for name, place in marks.items()}
     charts = [cell_charts.histograms(totals or {point.load.label: point.total})]

@@ -7,10 +7,10 @@ from pathlib import Path
 from streammix.analysis.figures import Figures
 from streammix.report import time_charts
 from streammix.report.chart import Chart
-from streammix.results import intervals
+from streammix.results import intervals, moments
 from streammix.results.folder import Folder
 from streammix.results.intervals import Series
-from streammix.results.schema import Point, Run
+from streammix.results.schema import Point, Run, Stall
 from streammix.results.views import View, among
 
 # The charts of a long run take 0.4 MB, and a page stays under 10 MB.
@@ -55,7 +55,12 @@ class Timed:
             state = "" if run.status == "ok" else f" ({run.status})"
             title = f"Over time at {run.load.label}{group}{number}{state}"
             text = run.message and f"This run does not count: {run.message}."
-            yield title, text, time_charts.of_run(series, self._point(run))
+            yield title, text, time_charts.of_run(series, self._point(run), run.actions)
+
+    def stalls_if_failed(self) -> list[Stall]:
+        """A run with figures has its stalls in its point."""
+        found = self.series() if self.run.iops is None else ()
+        return [one for _, series in found for one in moments.dated(series.stalls(), series)]
 
     def _point(self, run: Run) -> Point | None:
         if run.iops is None:

@@ -1,4 +1,4 @@
-"""The CSV files: points, their streams, hosts and steps, and the single runs."""
+"""The CSV files: points, their streams, namespaces, hosts and steps, and the single runs."""
 
 from collections.abc import Iterator, Sequence
 
@@ -40,6 +40,7 @@ def rows(views: Sequence[View], spans: Sequence[str] = ()) -> dict[str, list[Row
     return {
         "points.csv": _fixed("points.csv", [row for view in views for row in _points(view)]),
         "streams.csv": [row for view, point in points for row in _streams(view, point)],
+        "namespaces.csv": [row for view, point in points for row in _namespaces(view, point)],
         "hosts.csv": [row for view, point in points for row in _hosts(view, point)],
         "steps.csv": [row for view, point in points for row in _steps(view, point)],
         "spans.csv": [row for view, point in points for row in _spans(view, point, spans)],
@@ -115,6 +116,12 @@ def _streams(view: View, point: Point) -> Iterator[Row]:
     for s in point.parts:
         own = {"stream": s.name, "size": s.size, "asked_share": s.asked_share, "share": s.share}
         yield {**_place(view, point.load, point.status), **own, **_figures(s)}
+
+
+def _namespaces(view: View, point: Point) -> Iterator[Row]:
+    for one in point.namespaces:
+        own = {"namespace": one.name, "share": one.share}
+        yield {**_place(view, point.load, point.status), **own, **_figures(one)}
 
 
 def _hosts(view: View, point: Point) -> Iterator[Row]:

@@ -7,16 +7,28 @@ from dataclasses import dataclass
 from typing import Any
 
 from streammix import page, units
-from streammix.report.chart import IOPS, Chart
-from streammix.report.trend import Heat, Line
+from streammix.analysis.figures import Figures
+from streammix.report import events
+from streammix.report.chart import IOPS, Chart, Json
+from streammix.report.trend import MOST_POINTS, Heat, Line
 from streammix.results.intervals import Series
-from streammix.results.schema import Cell, Point
+from streammix.results.schema import Acted, Cell, Outage, Point, Stall
 
 _INK = "#1f2328"
 _DOTS = {"color": _INK, "dash": "dot", "width": 1.5}
+_STYLES: dict[str, Json] = {
+    "served": {"color": page.COLOURS[0], "dash": "solid"},
+    "offered": _DOTS,
+    "p50": {"color": page.COLOURS[0], "dash": "solid"},
+    "p99": {"color": page.COLOURS[1], "dash": "solid"},
+    "max": {"color": page.GREY, "dash": "solid", "width": 1},
+}
+_ACTION_COLOUR = "#59636e"
+_BEHIND_TEXT = "rgba(255, 255, 255, 0.8)"
 _MOST_STREAMS = 18
 _MOST_MARKS = 40
 _MOST_LABELS = 4
+_FEWEST_STRETCHES = 100
 # The rate in a run's last moments rests on too few I/Os.
 _LEAST_SHARE_OF_INTERVAL = 0.5
 _MARK_COLOURS = {"stall": "#bf8700", "outage": "#cf222e", "failover": "#0b5cad"}
@@ -36,16 +48,15 @@ def time_unit(seconds: float) -> tuple[str, float]:
 
 
 class _Panel(Chart):
-    """Panels of the same length line up, one above the other."""
+    """Panels of the same length line up, one above the other, and zoom together."""
 
     def __init__(self, title: str, y: str, seconds: float, height: int = 260) -> None:
         x, self._unit_s = time_unit(seconds)
         super().__init__(title, x, y, wide=True, height=height)
         self._end_s = seconds
         self.axis("x", range=[0, seconds / self._unit_s])
-        self.axis("y", automargin=False)
-        legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0}
-        self.layout |= {"showlegend": True, "legend": legend, "margin": {"l": 84, "t": 30}}
+        self.axis("y", automargin=False, fixedrange=True)
+        self.layout |= {"showlegend": True, "margin": {"l": 84, "t": 36}, "meta": {"isTime": True}}
 
     def times(self, seconds: Sequence[float]) -> list[float]:
         return [round(value / self._unit_s, 7) for value in seconds]
@@ -59,52 +70,91 @@ class _Panel(Chart):
 
     def mark(self, marks: Sequence[Mark], with_labels: bool) -> None:
         longest = sorted(marks, key=lambda mark: -mark.seconds)[:_MOST_MARKS]
-        shapes, labels = self.layout.setdefault("shapes", []), []
+        shapes = self.layout.setdefault("shapes", [])
+        labels: list[Json] = []
         for mark in longest:
             x0, x1 = self.times([mark.start_s, mark.start_s + mark.seconds])
             colour = _MARK_COLOURS[mark.kind]
             band = {"type": "rect", "x0": x0, "x1": x1, "yref": "paper", "y0": 0, "y1": 1}
             shapes.append(band | {"fillcolor": colour, "opacity": 0.2, "line": {"color": colour}})
-            place = {"x": x1, "xanchor": "left", "yref": "paper", "showarrow": False}
-            height = 0.1 + 0.14 * list(_MARK_COLOURS).index(mark.kind)
+            is_late = mark.start_s + mark.seconds > 0.6 * self._end_s
+            place = {"x": x0, "xanchor": "right"} if is_late else {"x": x1, "xanchor": "left"}
             text = f"{mark.kind}, {units.pause(mark.seconds)}"
-            labels.append(place | {"y": height, "text": text, "font": {"color": colour}})
+            labels.append(
+                {"yref": "paper", "y": 0.1 + 0.14 * len(labels), "showarrow": False, **place}
+                | {"text": text, "font": {"color": colour}, "bgcolor": _BEHIND_TEXT}
+            )
         self.layout["annotations"] = labels[:_MOST_LABELS] if with_labels else []
 
+    def mark_actions(self, actions: Sequence[Acted]) -> None:
+        """By their numbers in the table of what happened."""
+        for number, action in enumerate(actions[:_MOST_MARKS], 1):
+            (x,) = self.times([action.start_s])
+            self.layout["shapes"].append(
+                {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
+                | {"line": {"color": _ACTION_COLOUR, "width": 1, "dash": "dash"}}
+            )
+            self.layout["annotations"].append(
+                {"x": x, "yref": "paper", "y": 1, "yanchor": "top", "showarrow": False}
+                | {"text": str(number), "hovertext": action.text, "bgcolor": _ACTION_COLOUR}
+                | {"font": {"color": "#fff", "size": 10}}
+            )
 
-def of_run(series: Series, point: Point | None) -> list[Chart]:
-    """A failed run has no point."""
-    lines: dict[str, Line] = defaultdict(Line)
-    heat = Heat(len(series), series.interval_s)
+
+def of_run(series: Series, point: Point | None, actions: Sequence[Acted]) -> list[Chart]:
+    """A failed run has no point. The lines of single streams are shown when one is chosen."""
+    lines: dict[str, dict[str, Line]] = defaultdict(lambda: defaultdict(Line))
+    total, heat = lines[""], Heat(len(series), series.interval_s)
     end_s, is_paced = 0.0, False
     for one in series:
-        felt, end_s = one.total.latency, one.start_s + one.seconds
+        end_s = one.start_s + one.seconds
         is_paced |= one.offered_iops is not None
-        if one.seconds >= _LEAST_SHARE_OF_INTERVAL * series.interval_s:
-            lines["served"].add(one.start_s, one.total.iops)
-            lines["offered"].add(one.start_s, one.offered_iops)
-        for name in ("p50", "p99", "max"):
-            lines[name].add(one.start_s, felt[name])
-        lines["errors"].add(one.start_s, one.total.errors or None)
-        heat.add(one.start_s, felt.histogram)
+        is_whole = one.seconds >= _LEAST_SHARE_OF_INTERVAL * series.interval_s
+        _add(total, one.start_s, one.total, is_whole)
+        for stream in one.streams if one.streams[1:] else ():
+            if stream.name in lines or len(lines) <= _MOST_STREAMS:
+                _add(lines[stream.name], one.start_s, stream, is_whole)
+        if is_whole:
+            total["offered"].add(one.start_s, one.offered_iops)
+        total["errors"].add(one.start_s, one.total.errors or None)
+        heat.add(one.start_s, one.total.latency.histogram)
 
     rates = _Panel("IOPS by interval", IOPS, end_s)
-    rates.draw("served", lines["served"])
-    rates.draw("offered", lines["offered"], line=_DOTS)
-    _add_errors(rates, lines["errors"])
     since = "from when each I/O was due" if is_paced else "from submission"
     latency = _Panel(f"Latency, {since}", "Latency (µs)", end_s)
-    latency.draw("p50", lines["p50"])
-    latency.draw("p99", lines["p99"])
-    latency.draw("max", lines["max"], line={"color": page.GREY, "width": 1})
+    for name, own in lines.items():
+        stretches = max(MOST_POINTS // len(lines), _FEWEST_STRETCHES) if name else MOST_POINTS
+        for key, style in _STYLES.items():
+            if own[key]:
+                panel = rates if key in ("served", "offered") else latency
+                places = own[key].extremes(stretches)
+                panel.draw(key, own[key], places, line=style, meta={"stream": name})
+    _add_errors(rates, total["errors"])
     latency.log_if_wide("y")
     panels = [rates, _cores(point, end_s), latency, *([_heat_map(heat, end_s)] if heat else [])]
-    marks = [Mark("stall", stall.start_s, stall.seconds) for stall in series.stalls()]
-    marks += [Mark("outage", one.start_s, one.seconds) for one in (point.outages if point else ())]
-    marks += [Mark("failover", f.start_s, f.stall_s) for f in (point.failovers if point else ())]
     for panel in panels:
-        panel.mark(marks, with_labels=panel is rates)
+        panel.mark(_marks(series, point), with_labels=panel is rates)
+        panel.mark_actions(actions)
     return [panel for panel in panels if panel.traces]
+
+
+def _add(lines: dict[str, Line], start_s: float, found: Figures, is_whole: bool) -> None:
+    if is_whole:
+        lines["served"].add(start_s, found.iops)
+    for name in ("p50", "p99", "max"):
+        lines[name].add(start_s, found.latency[name])
+
+
+def _marks(series: Series, point: Point | None) -> list[Mark]:
+    """A failover stands for the stall and the outage that came with it."""
+    failovers, outages = (point.failovers, point.outages) if point else ([], [])
+    pauses: dict[str, Sequence[Stall | Outage]] = {"stall": series.stalls(), "outage": outages}
+    return [Mark("failover", one.start_s, one.stall_s) for one in failovers] + [
+        Mark(kind, one.start_s, one.seconds)
+        for kind, found in pauses.items()
+        for one in found
+        if not events.is_failover(one, failovers)
+    ]
 
 
 def _cores(point: Point | None, end_s: float) -> _Panel:
@@ -144,6 +194,7 @@ def _heat_map(heat: Heat, end_s: float) -> _Panel:
     panel.traces.append(
         {
             "type": "heatmap",
+            "meta": {"stream": ""},
             "x": panel.times(times),
             "y": latencies,
             "z": [[round(math.log10(n), 2) if n else None for n in row] for row in counts],
@@ -152,11 +203,11 @@ def _heat_map(heat: Heat, end_s: float) -> _Panel:
             "colorscale": [[0, "#c9d7f2"], [0.5, "#5f7fcb"], [1, "#1b1150"]],
             "showscale": False,
             "hoverongaps": False,
-            "hovertemplate": "%{customdata:,} I/Os near %{y:,.0f} µs<extra></extra>",
+            "hovertemplate": "%{customdata:,} I/Os near %{y}<extra></extra>",
         }
     )
     is_wide = latencies[-1] > 2000 * latencies[0]
-    panel.axis("y", type="log", dtick=1 if is_wide else "D2", tickformat=",~f")
+    panel.axis("y", type="log", dtick=1 if is_wide else "D2")
     return panel
 
 

@@ -27,9 +27,9 @@ class Line:
     def __bool__(self) -> bool:
         return not all(map(math.isnan, self.values))
 
-    def extremes(self) -> list[int]:
+    def extremes(self, stretches: int = MOST_POINTS) -> list[int]:
         """The places of the lowest and the highest value in each stretch."""
-        size = math.ceil(len(self.values) / MOST_POINTS)
+        size = math.ceil(len(self.values) / stretches)
         kept = set()
         for first in range(0, len(self.values), size):
             stretch = range(first, min(first + size, len(self.values)))

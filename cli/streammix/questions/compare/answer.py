@@ -34,9 +34,14 @@ def of(named: Sequence[Named]) -> Answer:
         new = [view for view in views if view.cell.target == own.targets[-1].name]
     held, claims = _verdict(found, [view for view in new if view.cell.role == "measure"])
     details = sorted(views, key=lambda view: view not in new)
+    # The pooled values of the compared figures differ from the means that were judged.
+    judged = {row.figure for row in found.rows}
+    stated = {figure.heading or key for key, figure in COMPARED.items() if key in judged}
+    stated |= {"p99 once sent"} if "p99" in judged else set()
+    pooled = tables.summary(views).without(stated)
     answer = Answer(
         named=named,
-        outcome=OUTCOMES[held],
+        outcome="measured" if held and found.verdict == "undecided" else OUTCOMES[held],
         claims=claims,
         doubts=cautions.of_points([spot for view in details for spot in comparisons.spots([view])]),
         grounds=[
@@ -44,18 +49,12 @@ def of(named: Sequence[Named]) -> Answer:
             *ratios.grounds([found]),
         ],
         tables=[Table(list(ratios.rows([found])))],
-        sections=[*ratios.sections([found]), Section("Pooled runs", [_pooled(views)])],
+        sections=[*ratios.sections([found]), Section("Pooled runs", [Part(table=pooled)])],
         details=details,
+        stated=stated,
         data=msgspec.to_builtins(found),
     ).with_cautions()
     return replace(answer, files={MARKDOWN: _markdown(found, answer)})
-
-
-def _pooled(views: Sequence[View]) -> Part:
-    """Without the compared figures, whose pooled values differ from the means that were judged."""
-    compared = {figure.heading for figure in COMPARED.values()} | {"p99 once sent"}
-    rows = tables.summary(views).rows
-    return Part(table=Table([{k: v for k, v in row.items() if k not in compared} for row in rows]))
 
 
 def _verdict(found: Comparison, new: Sequence[View]) -> tuple[bool | None, list[str]]:

@@ -26,7 +26,7 @@ def of(named: Sequence[Named]) -> Answer:
     if held and any(results.state != "complete" for _, results in named):
         held = None
     is_asked = any(line.curve.need or line.unreached for line in lines)
-    text = f"{drawing.LEGEND} The band is the range in which the edge lies."
+    legend = f"{drawing.LEGEND} The band is the range in which the edge lies."
     spots = [(v, p) for line in lines for v in _in_focus(line)[:1] if (p := v.focus)]
     own = [Doubt(d.kind, _of(lines, line, d.text)) for line in lines for d in _doubts(line)]
     return Answer(
@@ -41,7 +41,9 @@ def of(named: Sequence[Named]) -> Answer:
         grounds=[_of(lines, line, text) for line in lines if (text := _grounds(line))],
         warnings=[_of(lines, line, text) for line in lines for text in _warnings(line)],
         tables=[table],
-        sections=[Section("Latency against load", [Part("", text, [drawing.chart(lines)], table)])],
+        sections=[
+            Section("Latency against load", [Part("", legend, [drawing.chart(lines)], table)])
+        ],
         details=[view for line in lines for view in _in_focus(line)],
         data={"targets": [_data(line) for line in lines]},
     )

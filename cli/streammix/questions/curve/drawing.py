@@ -41,15 +41,15 @@ def chart(lines: Sequence[Line]) -> Chart:
     first, limit = lines[0], lines[0].drawn
     name = limit.subject if limit else "p99"
     by_speed = all(rung.load.speed for line in lines for rung in line.rungs)
-    x_title = f"Offered load (× {first.views[0].cell.test})" if by_speed else "Offered load (IOPS)"
-    found = Chart(
-        f"{name} against load", x_title, f"{name} from when due (ms)", wide=True, height=440
-    )
+    x_title = f"Offered load ({'× the workload' if by_speed else 'IOPS'})"
+    subject = first.curve.subject or first.views[0].cell.test
+    title = f"{name} against load" + (f"; 1× is {subject}" if by_speed else "")
+    found = Chart(title, x_title, f"{name} from when due (µs)", wide=True, height=400)
     marks, shapes = [], []
     for number, line in enumerate(lines):
         colour = page.COLOURS[number % len(page.COLOURS)]
         x = [r.level if by_speed else r.load.iops or r.offered_iops for r in line.rungs]
-        y = [(us := first.shown(rung)[1]) and us / 1000 for rung in line.rungs]
+        y = [first.shown(rung)[1] for rung in line.rungs]
         found.line(
             line.name,
             x,
@@ -74,11 +74,11 @@ def chart(lines: Sequence[Line]) -> Chart:
         label = {"text": f"limit: {limit.show(limit.bound)}", "textposition": "start"}
         shapes.append(
             {"type": "line", "xref": "paper", "x0": 0, "x1": 1}
-            | {"y0": limit.bound / 1000, "y1": limit.bound / 1000}
+            | {"y0": limit.bound, "y1": limit.bound}
             | {"line": {"color": _LIMIT_COLOUR, "dash": "dash", "width": 1.5}}
             | {"label": label | {"font": {"color": _LIMIT_COLOUR}, "yanchor": "bottom"}}
         )
-    found.axis("y", type="log", dtick="D2", tickformat=",~f")
+    found.axis("y", type="log", dtick="D2")
     found.layout |= {"annotations": marks, "shapes": shapes, "showlegend": len(lines) > 1}
     return found
 

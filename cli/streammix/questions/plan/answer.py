@@ -44,7 +44,7 @@ def of(named: Sequence[Named]) -> Answer:
         grounds=[*grounds, *(text for text in findings if claims and text not in claims)],
         tables=[*own, totals, *(contest.table for contest in contests)],
         sections=[
-            *ratios.sections(compared),
+            *ratios.sections(compared, without=("Base", "New")),  # the summary has their values
             *(contest.section for contest in contests if contest.ranking.entries),
             *charts.overview(everything, views),
         ],

@@ -24,6 +24,7 @@ from streammix.results.views import Named, View, measured, views_of
 _WINNER = "winner.json"
 _CANDIDATE = "candidate.json"
 _GAINS = {"iops": "the IOPS", "p99": "lower p99", "cores": "less CPU"}
+_COLUMNS = {"iops": ("IOPS",), "p99": ("p99",), "cores": ("Cores occupied",)}
 _MOST_ROWS = 20
 _ROWS_AT_A_TERMINAL = 5
 
@@ -36,19 +37,23 @@ def of(named: Sequence[Named]) -> Answer:
     held, searched = _held(tuning, fresh), list(_rows(tuning))
     text = "The settings that were run most often. These runs chose the winner, and so flatter it."
     sections = [Section("The search", [Part("", text, table=Table(searched))])]
+    stated = _COLUMNS[tuning.goal] if tuning.finding else ()
     if chart := _chart(tuning):
         text = f"{ratios.METHOD} The profile for nvmf_tune_apply is in {_WINNER}."
-        sections.insert(0, Section("Gain", [Part("", text, [chart], tables.summary(fresh))]))
+        sections.insert(
+            0, Section("Gain", [Part("", text, [chart], tables.summary(fresh).without(stated))])
+        )
     spots = [(view, point) for view in recommended for point in summary.good_points(view.cell)]
     return Answer(
         named=named,
-        outcome=OUTCOMES[held],
+        outcome="measured" if held and not winner(tuning).name else OUTCOMES[held],
         claims=[_sentence(tuning, held)],
         doubts=cautions.of_points(spots),
         grounds=list(_grounds(results, tuning)),
         tables=[Table(searched[:_ROWS_AT_A_TERMINAL])],
         sections=sections,
         details=sorted(fresh, key=lambda view: view not in recommended),
+        stated=stated,
         files=_files(results, tuning, held),
         profiles=[_WINNER] if winner(tuning).changes else [],
         data=_data(tuning),
