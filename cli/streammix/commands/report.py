@@ -1,4 +1,4 @@
-"""streammix report: the page and the CSV files again, or a comparison of several results."""
+"""streammix report: the page and the CSV files again, or one page for several results."""
 
 import argparse
 import os

@@ -47,7 +47,7 @@ def between(
     sides = [spots(views) for _, views in (*bases, new)]
     # What has one value on each side does not tell points apart, and may differ between them.
     varies = [any(len({_place(one)[i] for one in own}) > 1 for own in sides) for i in range(4)]
-    has_curves = any(_capacity(view) for own in sides for view, _ in own)
+    has_curves = any(capacity_of(view) for own in sides for view, _ in own)
     varies[3] &= not has_curves
     *olds, fresh = (
         {joined(*(w for w, v in zip(_place(s), varies, strict=True) if v)): s for s in own}
@@ -87,13 +87,14 @@ def spots(views: Sequence[View]) -> list[_Spot]:
     ends = {
         capacity.name: (view, point)
         for view, point in sorted(found, key=lambda spot: spot[0].cell.role == "confirm")
-        if (capacity := _capacity(view)) and point.load.asked == (capacity.load or capacity.beyond)
+        if (capacity := capacity_of(view))
+        and point.load.asked == (capacity.load or capacity.beyond)
     }
     plain = [spot for spot in found if spot[0].cell.role in ("measure", "preparation")]
     return plain + list(ends.values())
 
 
-def _capacity(view: View) -> Capacity | None:
+def capacity_of(view: View) -> Capacity | None:
     found = view.results.curve.targets if view.results.curve else []
     place = view.cell.target, view.cell.setting
     return next((one for one in found if (one.target, one.setting) == place), None)
@@ -101,8 +102,8 @@ def _capacity(view: View) -> Capacity | None:
 
 def _of_curves(where: str, olds: Sequence[_Spot], new: _Spot, tolerance: float) -> Iterator[Row]:
     """The interval reaches from one end of each range to the other. A lower bound has no end."""
-    bases = [one for view, _ in olds if (one := _capacity(view)) and one.low]
-    if not ((fresh := _capacity(new[0])) and bases and (fresh.low or fresh.high)):
+    bases = [one for view, _ in olds if (one := capacity_of(view)) and one.low]
+    if not ((fresh := capacity_of(new[0])) and bases and (fresh.low or fresh.high)):
         return
     if fresh.low and any(bool(one.speed) != bool(fresh.speed) for one in bases):
         return

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from streammix.questions.compare.question import Compare
 from streammix.questions.curve.question import Curve
+from streammix.questions.history import answer as history
 from streammix.questions.plan.question import Matrix, Run, Suite, Sweep
 from streammix.questions.question import Answer, Question
 from streammix.questions.tune.question import Tune
@@ -17,7 +18,12 @@ BY_COMMAND = {question.command: question for question in _ALL}
 
 
 def answer_of(results: Sequence[Results]) -> Answer:
-    """Several curves share a chart. Any other results are set side by side, as a plan's are."""
+    """Many results of one test are drawn over time, and a few curves share a chart.
+
+    Any other results are set side by side, as a plan's are.
+    """
+    if history.is_one_test(results):
+        return history.of(results).with_cautions()
     named, kinds = names_of(results), {one.question for one in results}
     kind = results[0].question if len(results) == 1 or kinds == {"curve"} else "plan"
     if len(results) == 1 and (compared := results[0].comparison) and compared.sources:

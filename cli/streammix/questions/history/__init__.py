@@ -1,0 +1,1 @@
+"""Many results of one test, over time: whether a figure changed, and when."""
