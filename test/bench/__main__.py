@@ -41,7 +41,9 @@ LIMITS |= whole_targets.LIMITS | replays.LIMITS | load.LIMITS
 LIMITS |= timing.LIMITS
 
 # These print their own tables.
-ALONE = {name: f"bench.{name}" for name in ("edges", "judging", "search", "answers")}
+ALONE = {
+    name: f"bench.{name}" for name in ("edges", "judging", "search", "answers", "data", "checking")
+}
 
 
 def parse_arguments(names):

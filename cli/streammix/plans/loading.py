@@ -13,7 +13,7 @@ from msgspec import structs
 
 from streammix import native, units
 from streammix.errors import BadInput
-from streammix.plans import during, job_files, pacing, places, settings, source, tests
+from streammix.plans import data, during, job_files, pacing, places, settings, source, tests
 from streammix.plans.schema import (
     EMBEDDED,
     OF_JOB_FILE,
@@ -110,8 +110,19 @@ def load(origin: Source, keys: Keys, choices: Choices) -> Loaded:
         rank=file.rank,
     )
     _check_whole(origin, plan)
+    _check_checking(plan, choices, workloads)
     used = {test.workload or "": workloads[test.workload or ""] for test in all_tests}
     return Loaded(plan, used, origin, choices.quick)
+
+
+def _check_checking(plan: Plan, choices: Choices, workloads: dict[str, Workload]) -> None:
+    checked = [workloads[test.workload or ""] for test in plan.test if test.check]
+    if choices.test.get("check") and not checked:
+        raise BadInput("--check: passes that prepare a target are not checked")
+    if checked and not any(map(data.has_writes, checked)):
+        raise BadInput(f"check: {checked[0].name} writes nothing, so there is nothing to check")
+    if checked and plan.embedded.namespace == "null" and any(map(places.is_embedded, plan.target)):
+        raise BadInput("check: the embedded target's null namespaces keep no data")
 
 
 def _repeated(names: Sequence[str | None]) -> str | None:
@@ -131,7 +142,7 @@ def _layers(origin: Source, keys: Keys, choices: Choices) -> Iterator[list[Layer
             layers.append(Layer(origin, ("quick",), quick))
         flags = choices.test
         if tests.merged(layers).get("passes"):
-            flags = {k: v for k, v in flags.items() if k in ("set", "cpus", "qd")}
+            flags = {k: v for k, v in flags.items() if k in ("set", "cpus", "qd", *data.RATIO_KEYS)}
         yield [*layers, Layer(Source(), (), flags)]
 
 
@@ -150,6 +161,9 @@ def _own_tests(
     found: list[Test] = []
     for layers in stacks:
         built = tests.build(layers, workloads)
+        if fault := next(data.faults(built[0]), None):
+            raise tests.refusal(layers, *fault)
+        built = [data.completed(test, workloads[built[0].workload or ""]) for test in built]
         _check_best_of(built[0], found, workloads, layers)
         found += built
     if choices.workload and choices.workload not in workloads:
@@ -185,6 +199,9 @@ def _preparation(
     """The tests that flags put in front: preconditioning, and a sweep to steady state."""
     carried = ("set", "cpus")
     plain = Choices(choices.quick, {k: v for k, v in choices.test.items() if k in carried})
+    each = (data.ratios(workloads[test.workload or ""], tests.options_of(test)) for test in own)
+    if ratios := next(filter(None, each), None):
+        plain.test["set"] = plain.test.get("set", {}) | ratios
     found: list[Test] = []
     is_wanted = file.precondition if choices.precondition is None else choices.precondition
     if choices.deallocate:

@@ -81,6 +81,10 @@ class Test(Table, frozen=True, kw_only=True):
     limit: list[str] = []
     during: list[Action] = []
     scale: list[Name] = []
+    compress: float | None = None
+    dedupe: float | None = None
+    dedupe_unit: Name | Annotated[int, Meta(ge=1, le=1 << 30)] | None = None
+    check: bool | None = None
 
     @property
     def limits(self) -> list[Limit]:

@@ -35,6 +35,10 @@ class Flags(TypedDict, total=False):
     iops: float | str | Sequence[float | str]
     speed: Numbers
     scale: str | Sequence[str]
+    compress: float
+    dedupe: float
+    dedupe_unit: str | int
+    check: bool
     limit: str | Sequence[str]
     cpus: str
     runtime: Duration
@@ -158,6 +162,13 @@ SHARED = [
         _time("runtime", "of each point: 30, 500ms, 10m"),
         _time("ramp", "unmeasured time before each point"),
         _of_test("repeats", "N", "runs of each point, for a mean and a spread", parse=int),
+    ),
+    *_group(
+        "written data",
+        _of_test("compress", "X", "it compresses by this factor (1)", parse=float),
+        _of_test("dedupe", "X", "what is stored deduplicates by this factor (1)", parse=float),
+        _of_test("dedupe_unit", "SIZE", "in units of this size (4k)"),
+        _of_test("check", None, "check that no write is lost; else status 3", has_opposite=True),
     ),
     *_group(
         "results",

@@ -14,13 +14,13 @@ from streammix.errors import BadInput, RunFailed
 from streammix.plans import places
 from streammix.plans.loading import Loaded
 from streammix.plans.schema import Scalar
-from streammix.questions import cautions, flags
+from streammix.questions import cautions, flags, integrity
 from streammix.questions.flags import Flag, Text
-from streammix.report.content import Content, Outcome
-from streammix.results import failovers
+from streammix.report.content import Content, Outcome, Part, Section
+from streammix.results import failovers, judge
 from streammix.results.folder import Folder
 from streammix.results.schema import Cell, Kind, Point, Results
-from streammix.results.views import Named, views_of
+from streammix.results.views import Named, measured, views_of
 from streammix.runner import guards
 from streammix.runner.session import Session
 
@@ -35,8 +35,31 @@ class Answer(Content):
     """`data` has the keys of the JSON that this kind of question adds."""
 
     data: Json = field(default_factory=dict)
+    has_lost_data: bool = False
 
     def with_cautions(self) -> Self:
+        return self._with_integrity()._with_doubts()
+
+    def _with_integrity(self) -> Self:
+        """With what was written, and whether it was kept. Lost data is the first claim."""
+        views = views_of(self.named)
+        said = replace(self, grounds=[*self.grounds, *integrity.of_data(measured(views))])
+        if not (found := integrity.of(views)):
+            return said
+        held = found.held if self.outcome == "measured" else judge.worst([found.held, self.passed])
+        leads = not found.held or self.outcome == "measured"
+        faults = [Section("Faults", [Part(table=found.faults)])] if found.faults.rows else []
+        return replace(
+            said,
+            outcome=OUTCOMES[held],
+            claims=[*found.claims, *self.claims] if leads else [*self.claims, *found.claims],
+            doubts=[*found.doubts, *self.doubts],
+            tables=[*self.tables, found.faults],
+            sections=[*faults, *self.sections],
+            has_lost_data=found.held is False,
+        )
+
+    def _with_doubts(self) -> Self:
         """With what any result has to own up to. Work that is not complete passes nothing."""
         views = views_of(self.named)
         doubts = [*self.doubts, *cautions.doubts(self.named)]
@@ -60,7 +83,9 @@ class Answer(Content):
 
     @property
     def status(self) -> int:
-        return _STATUSES[self.outcome] if self.is_complete else RunFailed.status
+        return (
+            _STATUSES[self.outcome] if self.is_complete or self.has_lost_data else RunFailed.status
+        )
 
     @property
     def text(self) -> str:
@@ -86,7 +111,7 @@ def point_json(cell: Cell, point: Point) -> Json:
         return {name: getattr(found, name) for name in names}
 
     names = ("load", "status", "offered_iops", "served", "unsent", "send_lag_us")
-    more = ("initiator_limited", "failovers", "coverage", "checks")
+    more = ("initiator_limited", "failovers", "coverage", "checks", "data", "check", "verified")
     return {
         **{name: getattr(cell, name) for name in ("target", "setting", "test", "role")},
         **{name: msgspec.to_builtins(getattr(point, name)) for name in (*names, *more)},

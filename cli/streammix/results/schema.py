@@ -19,6 +19,7 @@ from streammix.plans.space import Goal, Option
 from streammix.plans.tests import Load
 from streammix.results.coverage import Coverage
 from streammix.results.failovers import Failover
+from streammix.results.integrity import Checked, Evidence, Ratios, Verified
 
 FORMAT = 1
 
@@ -132,6 +133,9 @@ class Point(Offered, frozen=True, kw_only=True):
     doubts: list[Doubt] = []
     flushes: Stream | None = None
     drift: Drift | None = None
+    data: Ratios | None = None
+    check: Checked | None = None
+    verified: Verified | None = None
     coverage: Coverage | None = None
     served: bool | None = None
     checks: list[Check] = []
@@ -203,6 +207,7 @@ class Run(Struct, frozen=True, kw_only=True):
     cpu_taken: float | None = None
     initiators_figures: list[str] = []
     readings: list[Reading] = []
+    evidence: Evidence | None = None
 
 
 class Cell(Struct, kw_only=True):

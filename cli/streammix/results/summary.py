@@ -8,7 +8,7 @@ from msgspec import structs
 from streammix.analysis import demand, figures, ranking
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
-from streammix.results import coverage, series
+from streammix.results import coverage, integrity, series
 from streammix.results.figure_table import FIGURES
 from streammix.results.schema import Cell, CoreUse, Host, Point
 
@@ -40,6 +40,8 @@ def average(points: Sequence[Point]) -> Point:
         warnings=list(dict.fromkeys(text for point in points for text in point.warnings)),
         doubts=list(dict.fromkeys(doubt for point in points for doubt in point.doubts)),
         flushes=next(iter(flushes), None),
+        check=integrity.sum_of_checks(point.check for point in points),
+        verified=integrity.sum_of_verified(point.verified for point in points),
         **figures.combine_offered(points, weights),
     )
 

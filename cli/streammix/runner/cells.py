@@ -7,7 +7,7 @@ from msgspec import structs
 
 from streammix import files, units
 from streammix.errors import RunFailed
-from streammix.plans import places, tests, windows
+from streammix.plans import data, places, tests, windows
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
 from streammix.plans.workloads import Workload
@@ -23,6 +23,9 @@ from streammix.runner.timetable import Timetable
 from streammix.targets.bench import Bench
 from streammix.targets.core_use import Sampler
 from streammix.text import decoded
+
+# Times the run: what a cache took in may have to be read from disks.
+_SLOWEST_READ_BACK = 100
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class CellRunner:
             bench.spare_cpus,
             len(bench.initiators),
             windows.of_passes(session.loaded),
+            data.may_share(bench.initiators),
         )
         self._seconds = tests.seconds_of_run(test, self._workload)
         self.is_fill_complete = False
@@ -92,6 +96,7 @@ class CellRunner:
             self._cell.unfinished.pop(),
             status="interrupted" if stop.requests and status != "ok" else status,
             message=points.failure_of(outcomes),
+            evidence=points.evidence_of(outcomes),
         )
         self._record(run, found)
         self._note_versions_and_fill(outcomes)
@@ -119,7 +124,10 @@ class CellRunner:
 
         read_only = not (session.may_write or places.is_embedded(bench.target))
         paths = [(job, session.folder.jobs / name) for job, name in jobs]
-        launch = fio.Launch(paths, place, self._seconds, read_only, tick, session.stop)
+        seconds = self._seconds
+        if seconds and data.is_checked(self._workload, tests.options_of(self._test)):
+            seconds *= _SLOWEST_READ_BACK
+        launch = fio.Launch(paths, place, seconds, read_only, tick, session.stop)
         with Timetable(self._test.during, bench) as timetable:
             outcomes = fio.run(launch)
         unfinished = self._cell.unfinished

@@ -9,6 +9,7 @@ from msgspec import Struct
 from streammix.analysis.figures import Figures, Offered, Step, Stream
 from streammix.results import series
 from streammix.results.failovers import Failover
+from streammix.results.integrity import Checked, Ratios, Verified
 from streammix.results.schema import Outage
 
 FORMAT = 1
@@ -60,6 +61,9 @@ class Group(Offered, frozen=True, kw_only=True):
     outages: list[Outage] = []
     failovers: list[Failover] = []
     flushes: Flushes | None = None
+    data: Ratios | None = None
+    check: Checked | None = None
+    verified: Verified | None = None
     coverage: Coverage
     replay: Replay | None = None
 

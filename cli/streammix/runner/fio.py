@@ -14,7 +14,7 @@ from streammix import native, processes, units
 from streammix.results.folder import RUN_VARIABLE
 from streammix.results.intervals import Interval
 from streammix.runner import engine_report
-from streammix.runner.engine_report import Report
+from streammix.runner.engine_report import Group, Report
 from streammix.runner.jobs import Job
 from streammix.runner.outputs import Outputs
 from streammix.watch import Stop
@@ -28,13 +28,18 @@ _NO_CAUSE = re.compile(r"streammix: |Streams of |  |Starting \d+ |\.\.\.$|.*\(g=
 
 @dataclass
 class Outcome:
-    """One host's part in a run. With an `error` there is no `report`."""
+    """One host's part in a run. With an `error` there is no `report`, but `checked` stays."""
 
     job: Job
     ended: float
     report: Report | None = None
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
+    checked: list[Group] = field(default_factory=list)
+
+    @property
+    def read_back_s(self) -> float:
+        return max((group.check.read_back_s for group in self.checked if group.check), default=0)
 
 
 @dataclass
@@ -126,8 +131,13 @@ def _outcome(one: _Running, was_stopped: bool) -> Outcome:
         return outcome
     outcome.warnings = [message.text for message in said if message.is_warning]
     errors = [message.text for message in said if message.level == "error"]
+    # What a check finds is a result of the run, though it makes fio fail.
+    findings = {m.text for m in said if (m.level, m.kind) == ("error", "check")}
+    errors = [text for text in errors if text not in findings]
+    outcome.checked = [g for g in report.groups if g.check or g.verified] if report else []
+    has_found = bool(findings) or any(g.verified and g.verified.bad_blocks for g in outcome.checked)
     cause = _cause(one.process.returncode, errors, outputs.remarks)
-    is_failed = bool(one.process.returncode)
+    is_failed = bool(one.process.returncode) and (bool(errors) or not has_found)
     outcome.error = one.killed_for or _fault(report, is_failed, cause, was_stopped)
     if report and not outcome.error:
         outcome.report = report
@@ -142,13 +152,14 @@ def _fault(
         return cause or "fio ended without the engine's report"
     if report.format != engine_report.FORMAT:
         return f"the engine's report has format {report.format}, not {engine_report.FORMAT}"
-    if error := next((group.error for group in report.groups if group.error), None):
+    sound = [group for group in report.groups if not (group.verified and group.verified.bad_blocks)]
+    if error := next((group.error for group in sound if group.error), None):
         return error
     if not was_stopped and any(group.interrupted for group in report.groups):
         return "fio was stopped before its time"
     if is_failed and not was_stopped:
         return cause
-    if not report.groups or not all(group.total.ios for group in report.groups):
+    if not report.groups or not all(group.total.ios or group.verified for group in report.groups):
         failed = sum(group.errors for group in report.groups)
         why = f"; {units.plural(failed, 'I/O')} failed" if failed else ""
         return f"no I/O completed in the measured time{why}"

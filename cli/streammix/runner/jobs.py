@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from streammix import native, units
-from streammix.plans import job_files, pacing, places, tests, workloads
+from streammix.plans import data, job_files, pacing, places, tests, workloads
 from streammix.plans.job_files import Option, Options, Section
 from streammix.plans.places import Initiator
 from streammix.plans.schema import Test
@@ -45,6 +45,7 @@ class JobWriter:
     spare_cpus: Sequence[int] = ()
     hosts: int = 1
     bounds: Sequence[Window] = ()  # to which a pass over the capacity must keep
+    may_share: bool = False  # whether two hosts may be on one namespace
 
     def in_windows(self, jobs: Sequence[tuple[Window, Options]], initiator: Initiator) -> Job:
         """Jobs of our own that run at once, each in a place that the user's jobs use."""
@@ -64,6 +65,8 @@ class JobWriter:
             options = self._what(load) | {"iodepth": str(load.qd or 1)}
             return self.in_windows([(window, options) for window in self.bounds], initiator)
         shared = self._shared(initiator) | (placing or {})
+        if self.may_share and data.is_checked(self.workload, tests.options_of(self.test)):
+            shared["stream_part"] = f"{host + 1}/{self.hosts}"
         if self.workload.kind == "job":
             sections = self._from_job_file(shared, load, initiator)
             oio = load.threads * load.qd if load.threads and load.qd else None
@@ -84,6 +87,8 @@ class JobWriter:
         if load.qd and self.workload.kind == "timeline":
             options["timeline_qd"] = str(load.qd * threads)
         options |= tests.options_of(self.test)
+        if not data.has_writes(self.workload):
+            options.pop("stream_check", None)
         sections = [("global", list(options.items()))]
         name = units.slug(self.test.name or "")
         name = f"job-{name}" if job_files.is_global(name) else name
@@ -128,7 +133,7 @@ class JobWriter:
         if test.passes and self.workload.mix:
             (stream,) = self.workload.mix.streams
             plain = {"rw": stream.pattern, "bs": str(stream.size), "loops": str(test.passes)}
-            return plain | {"refill_buffers": None} | self._times()
+            return plain | self._times()
         if self.workload.kind == "mix":
             return options | {"time_based": None}
         if self.workload.kind == "trace":

@@ -11,7 +11,7 @@ from streammix.analysis.figures import Stream
 from streammix.plans import job_files, workloads
 from streammix.plans.job_files import Section
 from streammix.plans.tests import Load
-from streammix.results import series
+from streammix.results import failovers, integrity, series
 from streammix.results.schema import CoreUse, Host, Point, Status
 from streammix.runner.engine_report import Group
 from streammix.runner.fio import Outcome
@@ -54,6 +54,17 @@ def failure_of(outcomes: Sequence[Outcome]) -> str | None:
         if o.error
     ]
     return "; ".join(causes) or None
+
+
+def evidence_of(outcomes: Sequence[Outcome]) -> integrity.Evidence | None:
+    groups = [group for outcome in outcomes for group in outcome.checked]
+    return integrity.evidence(
+        integrity.sum_of_checks(group.check for group in groups),
+        integrity.sum_of_verified(group.verified for group in groups),
+        failovers.count(
+            [structs.replace(one, host=n) for n, g in enumerate(groups) for one in g.failovers]
+        ),
+    )
 
 
 def points_of(outcomes: Sequence[Outcome], run: Circumstances) -> list[Point]:
@@ -126,6 +137,9 @@ def _point(
         iops_per_core=(cores.iops or total.iops) / cores.host if cores and cores.host else None,
         warnings=list(dict.fromkeys([*warnings, *crowding, *_skew(outcomes, runtime_s)])),
         flushes=_flushes(groups),
+        data=integrity.common_ratios(group.data for group in groups),
+        check=integrity.sum_of_checks(group.check for group in groups),
+        verified=integrity.sum_of_verified(group.verified for group in groups),
         **figures.combine_offered(groups, together),
     )
 
@@ -151,7 +165,8 @@ def _cores(
         for group in every:
             overlap_s = max(0, min(end, _end(group)) - max(start, group.start_unix_s))
             iops += group.total.iops * overlap_s / (end - start) if end > start else 0
-    use = run.cores(max(g.runtime_s for _, own in hosts for g in own), max(map(_end, every)) - end)
+    last = max(_end(g) + (g.check.read_back_s if g.check else 0) for g in every)
+    use = run.cores(max(g.runtime_s for _, own in hosts for g in own), last - end)
     return structs.replace(use, iops=iops) if use and run.load.group else use
 
 
@@ -199,7 +214,7 @@ def _crowding(
 
 
 def _skew(outcomes: Sequence[Outcome], runtime_s: float) -> list[str]:
-    ends = [outcome.ended for outcome in outcomes if outcome.report]
+    ends = [outcome.ended - outcome.read_back_s for outcome in outcomes if outcome.report]
     if max(ends) - min(ends) <= _SKEW_LIMIT * runtime_s:
         return []
     return [
