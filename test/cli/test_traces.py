@@ -1,6 +1,7 @@
 """A trace as the workload of run and curve."""
 
 import gzip
+import json
 from contextlib import ExitStack
 
 import pytest
@@ -50,6 +51,37 @@ def test_a_curve_plays_a_trace_whole_or_its_busiest_stretch(call, tmp_path):
     assert "runs of 0.3 s divided by their speed" in call(*words)[1]
     assert "runs of 0.0995 s" in call(*words, "--busiest", "100ms")[1]
     assert "choose a part with --busiest" in call(*words, "--runtime", "1")[2]
+
+
+def iostat_log(path, iops):
+    header = "Device r/s rkB/s w/s wkB/s aqu-sz %util"
+    reports = (
+        f"01/31/24 10:00:0{n}\n{header}\nsda {r} {8 * r} 0 0 1 50\n\n" for n, r in enumerate(iops)
+    )
+    path.write_text("".join(reports))
+    return path
+
+
+def test_a_log_runs_at_its_own_pace_and_the_answer_has_its_doubt(streammix):
+    log = iostat_log(streammix.folder / "iostat.log", [9, 1000, 4000, 2000])
+    done = streammix("run", log, "--target", "null://1g", "--busiest", "500ms", "--json")
+    answer = json.loads(done.stdout)
+    (doubt,) = (doubt["text"] for doubt in answer["doubts"] if doubt["kind"] == "log")
+    assert doubt in answer["answer"][0]
+    assert answer["points"][0]["offered_iops"] == pytest.approx(4000, rel=0.1)
+    assert [stream["name"] for stream in answer["points"][0]["streams"]] == ["8k:randread"]
+
+
+def test_a_curve_takes_a_log(call, tmp_path):
+    log = iostat_log(tmp_path / "iostat.log", [9, 1000, 4000, 2000])
+    status, _, err = call("curve", log, "--limit", "p99=2ms", "--dry-run")
+    assert status == 0, err
+
+
+@pytest.mark.parametrize("name", ["reader.job", "READER.INI"])
+def test_a_job_file_by_its_other_names(call, tmp_path, name):
+    (tmp_path / name).write_text("[reader]\nrw=randread\nruntime=1\n")
+    assert "[reader]" in call("run", name, "--target", "null://1g", "--dry-run")[1]
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,6 @@ WHOLE = Cut()
 class Replay:
     path: Path
     found: mixes.Replay
-    cut: Cut
     notes: list[str]
     doubts: list[Doubt]
     is_scratch: bool = False  # then the file goes when this does
@@ -64,7 +63,7 @@ def load(path: Path, cut: Cut) -> Replay:
     if mixes.is_replay(path):
         if cut != WHOLE:
             raise BadInput(f"{path} is imported already; give these flags to streammix import")
-        return Replay(path.resolve(), mixes.read_replay(path), cut, [], [])
+        return Replay(path.resolve(), mixes.read_replay(path), [], [])
 
     # numpy and polars are slow to load.
     from streammix.traces import reading
@@ -104,7 +103,6 @@ def load(path: Path, cut: Cut) -> Replay:
             found = Replay(
                 made,
                 mixes.read_replay(made),
-                cut,
                 catalog.notes,
                 catalog.doubts,
                 is_scratch=True,

@@ -141,14 +141,14 @@ def _cut(test: Test) -> replays.Cut:
 
 
 def _trace_faults(test: Test, workload: Workload) -> Iterator[tuple[str, str]]:
-    if not workload.replay:
+    if not workload.cut:
         for name in (name for name in TRACE_KEYS if getattr(test, name)):
             yield name, f"this is for a trace, and {workload.name} is not one"
         return
-    if workload.replay.cut != _cut(test):
+    if workload.cut != _cut(test):
         yield "workload", "another test reads this trace otherwise; use streammix import --replay"
     for name in ("namespaces_per_job", "passes", "at_best_of"):
-        if getattr(test, name):
+        if workload.replay and getattr(test, name):
             yield name, "this does not go with a trace"
 
 
@@ -202,13 +202,14 @@ def parse_span(text: str, steps: int) -> tuple[int, int]:
 
 def _completed(test: Test, workload: Workload, layers: Sequence[Layer]) -> Test:
     changes: dict[str, Any] = {"name": test.name or workload.name, "length": None}
+    if workload.cut and test.pace and not test.speed:  # a record is offered at its own pace
+        test = structs.replace(test, speed=[1.0])
     if workload.kind != "job":
         changes["threads"] = test.threads or [DEFAULT_THREADS]
     if test.iops or (test.speed and not test.qd_scale and workload.kind != "job"):
         changes["qd"] = test.qd or [pacing.default_qd(test, workload)]
     if workload.kind == "trace":
         changes["qd"] = test.qd or [pacing.PACED_QD]
-        changes["speed"] = test.speed or ([1.0] if test.pace else None)
     if workload.kind == "mix":
         changes.setdefault("qd", test.qd or [DEFAULT_QD])
         changes["runtime"] = test.runtime or (None if test.passes else DEFAULT_RUNTIME_S)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from streammix import mixes, native, units
+from streammix.doubts import Doubt
 from streammix.errors import BadInput, UnknownFormat
-from streammix.plans import job_files, replays
+from streammix.plans import job_files, logs, replays
 from streammix.plans.job_files import Option, Options, Section
 from streammix.shapes import nearest
 
@@ -20,6 +21,7 @@ FILE_OPTIONS = {"stream_mix_file": "stream_mix_data", "stream_timeline": "stream
 FLUSH = "flush"
 _FLUSHING = ("fsync", "fdatasync", "end_fsync", "fsync_on_close")
 _TARGET_VARIABLE = "${STREAMMIX_TARGET}"
+_JOB_SUFFIXES = (".fio", ".job", ".ini")
 _LONGEST_NAME = 400
 _HEAD_BYTES = 4096
 
@@ -46,6 +48,8 @@ class Workload:
     reads: bool = False
     writes: bool = False
     notes: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    cut: replays.Cut | None = None  # of a trace or a log
     replay: replays.Replay | None = None
 
     @property
@@ -101,7 +105,7 @@ def load(name: str, path: Path, cut: replays.Cut = replays.WHOLE) -> Workload:
             return _inline(name)
         hint = nearest(name, list(known))
         raise BadInput(f"{name} is neither a file nor a shipped workload; {hint}")
-    if path.suffix.lower() == ".fio":
+    if path.suffix.lower() in _JOB_SUFFIXES:
         return _job(path)
     option = "stream_timeline" if path.suffix.lower() == ".csv" else "stream_mix_file"
     if name not in known and (cut.columns or mixes.is_replay(path)):
@@ -112,7 +116,7 @@ def load(name: str, path: Path, cut: replays.Cut = replays.WHOLE) -> Workload:
         if _is_meant_as_mix(path):
             raise
         try:
-            return _trace(path, cut)
+            return _log(path, cut) or _trace(path, cut)
         except UnknownFormat as no_trace:
             raise BadInput(f"{no_mix}\nNor is it a trace: {no_trace}") from None
     kind: Literal["mix", "timeline"] = "timeline" if file.mix.steps else "mix"
@@ -134,7 +138,18 @@ def _trace(path: Path, cut: replays.Cut) -> Workload:
     name = Path(stem).resolve().name.partition(".")[0] or path.name
     mix = mixes.Mix(replay.found.streams, ())
     workload = _of_mix(name, "trace", mix, [("stream_replay", replay.name)], {})
-    return replace(workload, notes=replay.notes, replay=replay)
+    return replace(workload, notes=replay.notes, doubts=replay.doubts, cut=cut, replay=replay)
+
+
+def _log(path: Path, cut: replays.Cut) -> Workload | None:
+    if not (log := logs.load(path, cut)):
+        return None
+    name = path.name.partition(".")[0] or path.name
+    file = Attachment(f"{units.slug(name)}-{_digest(log.timeline)}.csv", log.timeline, log.mix)
+    workload = _of_mix(
+        name, "timeline", log.mix, [("stream_timeline", file.name)], {file.name: file}
+    )
+    return replace(workload, notes=log.notes, doubts=log.doubts, cut=cut)
 
 
 def _inline(text: str) -> Workload:

@@ -114,8 +114,9 @@ class Live:
             self.record.version = probe.rpc.call("spdk_get_version")["version"]
         workload = self.session.loaded.workload_of(test)
         cell.warnings = [*applied.warnings, *workload.notes]
+        cell.doubts = list(workload.doubts)
         if plan.setting and not self.bench.can_tune and not cell.is_preparation:
             cell.warnings.append(f"{cell.target} cannot be tuned from here, and runs as it is")
-        for text in cell.warnings:
+        for text in [*cell.warnings, *(doubt.text for doubt in workload.doubts)]:
             self.session.progress.warn(text)
         cell.status, cell.message = "running", None
