@@ -33,7 +33,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
 
     @property
     def touched(self) -> str:
-        share = min(self.touched_bytes / self.capacity_bytes, 1)
+        share = self.touched_bytes / max(self.capacity_bytes, self.touched_bytes)
         text = (
             f"{units.bytes_text(self.touched_bytes)}, {100 * share:.3g}% of the "
             f"{units.bytes_text(self.capacity_bytes)} of capacity"
