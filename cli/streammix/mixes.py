@@ -51,6 +51,7 @@ class Replay:
     streams: tuple[Stream, ...]
     ios: int
     seconds: float
+    warm_up_ios: int
 
 
 class _Refusal(msgspec.Struct):

@@ -24,7 +24,7 @@ def test_a_packed_csv_without_a_header_runs_at_two_speeds(streammix, target):
     words += ["--target", target.add_subsystem(bdev).uri()]
     assert "--allow-writes" in streammix(*words, status=2).stderr
     before = counts(target, bdev)
-    done = streammix(*words, "--allow-writes")
+    done = streammix(*words, "--allow-writes", "--preconditioned")
     assert [now - n for now, n in zip(counts(target, bdev), before, strict=True)] == [802, 400]
     offered = [point["offered_iops"] for point in done.cell["points"]]
     assert offered == pytest.approx([2000, 6000], rel=0.02)
@@ -40,7 +40,7 @@ def test_hosts_share_a_replays_ios(streammix, target):
     with ExitStack() as stack:
         hosts = [stack.enter_context(servers.fio_server()) for _ in uris]
         flags = [f"--client={host.name}={uri}" for host, uri in zip(hosts, uris, strict=True)]
-        done = streammix("run", replay, *flags, "--allow-writes")
+        done = streammix("run", replay, *flags, "--allow-writes", "--preconditioned")
     assert [sum(counts(target, b)) - n for b, n in zip(bdevs, before, strict=True)] == [301, 300]
     assert done.point["total"]["ios"] == 601
     assert "stream_replay_data=..." in done.job_of(done.cell["runs"][0])

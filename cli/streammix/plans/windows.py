@@ -57,10 +57,10 @@ def read(test: Test, workload: Workload) -> list[Window]:
     if any(job.get("verify", "0") not in ("0", "null") for job in jobs):
         return []
     for job in jobs:
-        own = [workload.mix] if workload.mix else workloads._mixes_of(job, workload.attachments)
+        own = [workload.mix] if workload.mix else workloads.mixes_of(job, workload.attachments)
         keys = [stream.keys for mix in own for stream in mix.streams if stream.is_read]
         ranges = [_range_of(text) for text in keys]
-        if "" in ranges or (not own and True in workloads._directions(job, workload.attachments)):
+        if "" in ranges or (not own and True in workloads.directions_of(job, workload.attachments)):
             ranges = [""]
         found += [_window(job, workload, key) for key in ranges]
     return list(dict.fromkeys(found))

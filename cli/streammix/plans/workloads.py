@@ -60,11 +60,19 @@ class Workload:
         rows = job_files.rows(self.sections)
         names = [name for name in rows if rows.count(name) == 1]
         for _, options in job_files.jobs(self.sections):
-            own = _mixes_of(options, self.attachments)
+            own = mixes_of(options, self.attachments)
             names += [s.name for mix in own for s in mix.streams] or _plain_streams(options)
             if any(job_files.is_on(options, key) for key in _FLUSHING):
                 names.append(FLUSH)
         return names
+
+    @property
+    def has_warm_up(self) -> bool:
+        """A trace's busiest stretch may have one, and a fitted mix with reuse has."""
+        if self.replay:
+            return self.replay.found.warm_up_ios > 0
+        streams = self.mix.streams if self.mix and self.kind == "mix" else ()
+        return any(":reuse=" in stream.keys for stream in streams)
 
     @property
     def inputs(self) -> list[str]:
@@ -203,7 +211,7 @@ def _job(path: Path) -> Workload:
     jobs = [options for _, options in job_files.jobs(sections)]
     if not jobs:
         raise BadInput(f"{path} has no job: it needs a [section] other than [global]")
-    directions = {one for options in jobs for one in _directions(options, attachments)}
+    directions = {one for options in jobs for one in directions_of(options, attachments)}
     reads, writes = True in directions, False in directions
     return Workload(path.stem, "job", None, [], sections, attachments, reads, writes, notes)
 
@@ -216,7 +224,7 @@ def _plain_streams(options: Options) -> list[str]:
     return [prefix + direction for direction in directions]
 
 
-def _mixes_of(options: Options, files: dict[str, Attachment]) -> list[mixes.Mix]:
+def mixes_of(options: Options, files: dict[str, Attachment]) -> list[mixes.Mix]:
     found = [files[name].mix for key in FILE_OPTIONS if (name := options.get(key))]
     if path := options.get("stream_replay"):
         found.append(mixes.Mix(mixes.read_replay(Path(job_files.expanded(path))).streams, ()))
@@ -224,11 +232,11 @@ def _mixes_of(options: Options, files: dict[str, Attachment]) -> list[mixes.Mix]
     return found + ([mixes.parse(job_files.expanded(text))] if text else [])
 
 
-def _directions(options: dict[str, str | None], files: dict[str, Attachment]) -> set[bool]:
+def directions_of(options: dict[str, str | None], files: dict[str, Attachment]) -> set[bool]:
     """True stands for reading, False for changing data. What is unclear counts as both."""
     if {"read_iolog", "stream_replay_data", *FILE_OPTIONS.values()} & options.keys():
         return {True, False}
-    if found := _mixes_of(options, files):
+    if found := mixes_of(options, files):
         return {direction for mix in found for direction in mix.directions}
     pattern = job_files.expanded(options.get("rw") or "read").partition(":")[0]
     if pattern in ("read", "randread"):

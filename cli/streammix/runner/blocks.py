@@ -1,16 +1,13 @@
 """Lets each run meet a target as the workload would: on written blocks, and on fresh ones."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 from msgspec import structs
 
-from streammix import mixes
 from streammix.plans import places
 from streammix.plans.job_files import Options
 from streammix.plans.tests import Load
-from streammix.plans.workloads import Workload
 from streammix.runner.engine_report import Group
 from streammix.runner.errands import Errands
 from streammix.runner.filling import Filling
@@ -46,7 +43,7 @@ class Blocks:
         step = _BETWEEN_HOSTS if writer.workload.kind in ("mix", "timeline") else 0
         placed = [options | {"stream_shift": str(self._shifts.next + step * n)} for n in hosts]
         self._is_cold, self._warmed = False, ()
-        if not _has_warm_up(writer.workload):
+        if not writer.workload.has_warm_up:
             return placed
         self._warm_up(writer, load, placed)
         return [one | {"stream_warm_up": "done"} for one in placed]
@@ -66,13 +63,3 @@ class Blocks:
             return Placement()
         reused_share = self._shifts.note(groups, self._warmed)
         return Placement(True, self._filling.of(writer), reused_share, self._is_cold)
-
-
-def _has_warm_up(workload: Workload) -> bool:
-    """A trace's busiest stretch may have one, and a fitted mix with reuse has."""
-    if workload.replay:
-        return bool(
-            json.loads(mixes.describe("--replay", str(workload.replay.path)))["warm_up_ios"]
-        )
-    streams = workload.mix.streams if workload.mix and workload.kind == "mix" else ()
-    return any(":reuse=" in stream.keys for stream in streams)
