@@ -42,7 +42,8 @@ LIMITS |= timing.LIMITS
 
 # These print their own tables.
 ALONE = {
-    name: f"bench.{name}" for name in ("edges", "judging", "search", "answers", "data", "checking")
+    name: f"bench.{name}"
+    for name in ("edges", "judging", "search", "answers", "causes", "data", "checking")
 }
 
 

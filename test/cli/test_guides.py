@@ -13,6 +13,7 @@ PAGES = [paths.ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 ANSWERS = {
     "size-a-target": r"carries|no load",
     "tune-a-target": r"the IOPS|[Kk]eep your settings",
+    "why-is-it-slow": r"spent .* of ",
     "gate-a-build": r"(?i)worse|better|same|undecided",
     "noisy-neighbour": r"alone.*shared.*backup",
     "evaluate-an-array": r"A run touched",

@@ -67,6 +67,7 @@ def test_a_sweep_leads_with_its_best_operating_point(shared):
             "Latency to five nines",
             "IOPS by interval",
             "Latency, from submission",
+            "Where the mean I/O spent its time, as the initiator saw it",
             "I/Os by latency: darker is more",
         }
         assert "outside curve" in visit.texts(".legendtext")

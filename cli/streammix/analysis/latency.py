@@ -44,6 +44,18 @@ class Latency:
         """The statistic that stands for the slow I/Os: p99, or the maximum if they are too few."""
         return "p99" if self["p99"] else "max"
 
+    @property
+    def slowest_mean(self) -> float:
+        """The mean of the slowest 1%, in µs; without a histogram, the statistic nearest to it."""
+        if not self.histogram:
+            return self[self.tail] or 0
+        left = wanted = max(self.samples / 100, 1)
+        total_us = 0.0
+        for low, high, count in reversed(self.histogram.bins):
+            total_us += min(count, left) * (low + high) / 2000
+            left -= min(count, left)
+        return total_us / wanted
+
     def count_over(self, us: float) -> int:
         bins = self.histogram.bins if self.histogram else ()
         return sum(count for low, high, count in bins if (low + high) / 2000 > us)

@@ -8,7 +8,9 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from streammix import units
+from streammix.analysis.advice import Pool
 from streammix.analysis.figures import Stream
+from streammix.analysis.stages import Name
 from streammix.plans.schema import Profile, Setting
 from streammix.plans.settings import nested, overlaid
 
@@ -38,7 +40,10 @@ class Option(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Facts:
-    """`depth` is that of one connection. `most_cores` is 0 if the target cannot be restarted."""
+    """`depth` is that of one connection. `most_cores` is 0 if the target cannot be restarted.
+
+    A target `is_media_bound` if its back end or a rate limit takes nearly all of the time.
+    """
 
     streams: Sequence[Stream]
     depth: int
@@ -47,10 +52,16 @@ class Facts:
     profile: Profile
     cores: Sequence[int]
     most_cores: int
+    cause: Name | None = None
+    pool: Pool | None = None
+    is_media_bound: bool = False
 
 
 def options_for(facts: Facts, goal: Goal) -> list[Option]:
     found = [*_transport(facts), *_sockets(facts), *_scheduler(facts, goal), *_cores(facts, goal)]
+    if facts.is_media_bound:  # only more I/Os at once can get more from it
+        found = [option for option in found if option.name == "max_queue_depth"]
+    found += _buffers(facts)
     return [o for o in found if len(o.values) > 1 and (facts.most_cores or not o.needs_restart)]
 
 
@@ -73,7 +84,7 @@ def _option(
         Setting(name=f"{path[-1]}={str(value).lower()}", profile=nested(path, value))
         for value in dict.fromkeys([now, *others])
     ]
-    needs_restart = path[0] == "sock" or path[-1] in _AT_CREATION[path[1]]
+    needs_restart = path[0] != "transports" or path[-1] in _AT_CREATION[path[1]]
     return Option(path[-1], values, len(values) - 1 if is_likely else 0, needs_restart)
 
 
@@ -124,6 +135,12 @@ def _sockets(facts: Facts) -> Iterator[Option]:
             yield _option(("sock", kind, name), sock[kind][name], [not sock[kind][name]])
 
 
+def _buffers(facts: Facts) -> Iterator[Option]:
+    if facts.cause == "target_buffers" and (pool := facts.pool):
+        enough = pool.enough_for(facts.depth * facts.connections)
+        yield _option(("iobuf", pool.option), pool.count, [enough], is_likely=True)
+
+
 def _scheduler(facts: Facts, goal: Goal) -> Iterator[Option]:
     """For speed, every core polls. To save CPU, they are packed, fewer, or sleep."""
     if not (now := facts.profile.get("scheduler", {}).get("name")):
@@ -154,4 +171,5 @@ def _cores(facts: Facts, goal: Goal) -> Iterator[Option]:
     more = sorted({min(now * factor, most) for factor in (2, 4, 8)}) if most > now else []
     counts = [now, *(_fewer(now) if goal == "cores" else more)]
     values = [Setting(name=units.plural(count, "core"), cores=count) for count in counts]
-    yield Option("cores", values, needs_restart=True)
+    is_likely = facts.cause == "target_cpu" and goal != "cores"
+    yield Option("cores", values, len(values) - 1 if is_likely else 0, needs_restart=True)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from streammix import units
+from streammix.analysis.advice import CPU_TAKEN
 from streammix.doubts import Doubt
 from streammix.questions import verdicts
 from streammix.results import judge
 from streammix.results.schema import Point
 from streammix.results.views import Named, View, among, grouped, joined
 
-_CPU_TAKEN = 0.1
 _STATES = {
     "interrupted": "was interrupted",
     "running": "has not finished, or was killed",
@@ -89,12 +89,13 @@ def warnings(views: Sequence[View]) -> Iterator[str]:
             yield f"{view.title}: {view.cell.steady.describe()}"
         yield from view.cell.warnings
         yield from (text for point in view.cell.points for text in point.warnings)
-    taken = {(view.result, run.number): run.cpu_taken for view in views for run in view.cell.runs}
-    if hit := [share for share in taken.values() if share and share > _CPU_TAKEN]:
+    runs = {(view.result, run.number): run for view in views for run in view.cell.runs}
+    if hit := [run for run in runs.values() if (run.cpu_taken or 0) > CPU_TAKEN]:
+        kept = sorted({who for run in hit for who in run.kept_waiting}) or ["fio or the target"]
         yield (
-            f"other work on this host kept fio or the target waiting for a CPU in {len(hit)} of "
-            f"{units.plural(len(taken), 'run')}, for up to {max(hit):.0%} of the time; stop it, or "
-            "give them idle --cpus"
+            f"other work on this host kept {' and '.join(kept)} waiting for a CPU in {len(hit)} of "
+            f"{units.plural(len(runs), 'run')}, for up to "
+            f"{max(run.cpu_taken or 0 for run in hit):.0%} of the time; stop it, or use idle CPUs"
         )
 
 

@@ -111,7 +111,16 @@ def point_json(cell: Cell, point: Point) -> Json:
         return {name: getattr(found, name) for name in names}
 
     names = ("load", "status", "offered_iops", "served", "unsent", "send_lag_us")
-    more = ("initiator_limited", "failovers", "coverage", "checks", "data", "check", "verified")
+    more = (
+        "initiator_limited",
+        "failovers",
+        "coverage",
+        "checks",
+        "why",
+        "data",
+        "check",
+        "verified",
+    )
     return {
         **{name: getattr(cell, name) for name in ("target", "setting", "test", "role")},
         **{name: msgspec.to_builtins(getattr(point, name)) for name in (*names, *more)},

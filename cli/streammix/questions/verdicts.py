@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from streammix import units
 from streammix.analysis import limits
-from streammix.results import judge
+from streammix.results import judge, why
 from streammix.results.schema import Check, Point, failures, shortfall
 from streammix.results.views import View, among, joined
 
@@ -62,6 +62,20 @@ def of_initiator(point: Point) -> str:
     if lag[lag.tail]:
         how = f"sending late by {lag.tail} {units.latency(lag[lag.tail])}"
     return f"the initiator limited this run, {how}: give it more --threads, or idle --cpus"
+
+
+def of_causes(views: Sequence[View]) -> list[str]:
+    """Why each slow point was slow. A lone point is told of whenever it has a cause."""
+    spots = [(v, p, p.why) for v in views for p in v.cell.points if p.why and p.status == "ok"]
+    told = [spot for spot in spots if why.is_slow(spot[1])]
+    if len(spots) == 1 and (
+        spots[0][2].cause or any(one.kind != "stream" for one in spots[0][2].standouts)
+    ):
+        told = spots
+    return [
+        among(spots, f"At {joined(among(views, view.title), point.load.label)}: ") + found.text
+        for view, point, found in told[:_MOST_LINES]
+    ]
 
 
 def of_limits(views: Sequence[View]) -> tuple[bool | None, list[str]]:

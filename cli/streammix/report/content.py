@@ -14,7 +14,7 @@ Outcome = Literal["passed", "missed", "unjudged", "measured"]
 _TEXT_COLUMNS = frozenset(
     {"Test", "Where", "Load", "Point", "Stream", "Host", "Steps", "Setting", "Notes"}
     | {"Check", "Status", "Found", "Wanted", "ANA state", "URI"}
-    | {"Figure", "Verdict", "Namespace", "Difference", "Name", "Date"}
+    | {"Stage", "Figure", "Verdict", "Namespace", "Difference", "Name", "Date"}
     | {"Time of day", "Event", "Cause", "From", "To"}
 )
 _CPU_COLUMNS = ("Cores occupied", "Cores busy", "Host CPU", "CPU an I/O", "IOPS per core")

@@ -9,7 +9,15 @@ import msgspec
 
 from streammix import page, units
 from streammix.plans import places
-from streammix.report import cell_charts, events, over_time, tables, terms, time_charts
+from streammix.report import (
+    cell_charts,
+    events,
+    over_time,
+    stage_charts,
+    tables,
+    terms,
+    time_charts,
+)
 from streammix.report.chart import Chart
 from streammix.report.content import Content, Part, Section
 from streammix.report.over_time import Timed
@@ -96,6 +104,10 @@ def _details(view: View, spans: Sequence[str], drawn: Sequence[Timed]) -> Iterat
         yield from (Part(table=tables.points(view)), *in_time)
     else:
         yield from (*in_time, Part(table=tables.points(view)))
+    for shown in cell.points if point.load.group else [point]:
+        if why := shown.why:
+            title = f"Where the time went at {shown.load.label}"
+            yield Part(title, why.text, table=stage_charts.table(why.stages))
     marks = cell_charts.key_points(cell.demand) if cell.demand else {}
     totals = {name: summary.point_at(cell, place).total for name, place in marks.items()}
     charts = [cell_charts.histograms(totals or {point.load.label: point.total})]

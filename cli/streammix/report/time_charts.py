@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from streammix import page, units
+from streammix.analysis import stages
 from streammix.analysis.figures import Figures
-from streammix.report import events
+from streammix.report import events, stage_charts
 from streammix.report.chart import IOPS, Chart, Json
 from streammix.report.trend import MOST_POINTS, Heat, Line
 from streammix.results.intervals import Series
@@ -105,6 +106,8 @@ def of_run(series: Series, point: Point | None, actions: Sequence[Acted]) -> lis
     """A failed run has no point. The lines of single streams are shown when one is chosen."""
     lines: dict[str, dict[str, Line]] = defaultdict(lambda: defaultdict(Line))
     total, heat = lines[""], Heat(len(series), series.interval_s)
+    spent: dict[stages.Name, Line] = {name: Line() for name in stages.OF_THE_ENGINE}
+    whole = Line()
     end_s, is_paced = 0.0, False
     for one in series:
         end_s = one.start_s + one.seconds
@@ -117,6 +120,10 @@ def of_run(series: Series, point: Point | None, actions: Sequence[Acted]) -> lis
         if is_whole:
             total["offered"].add(one.start_s, one.offered_iops)
         total["errors"].add(one.start_s, one.total.errors or None)
+        means = stages.times(one.stages or [], "mean_us")
+        whole.add(one.start_s, one.total.latency["mean"])
+        for stage, line in spent.items():
+            line.add(one.start_s, means.get(stage))
         heat.add(one.start_s, one.total.latency.histogram)
 
     rates = _Panel("IOPS by interval", IOPS, end_s)
@@ -131,7 +138,13 @@ def of_run(series: Series, point: Point | None, actions: Sequence[Acted]) -> lis
                 panel.draw(key, own[key], places, line=style, meta={"stream": name})
     _add_errors(rates, total["errors"])
     latency.log_if_wide("y")
-    panels = [rates, _cores(point, end_s), latency, *([_heat_map(heat, end_s)] if heat else [])]
+    panels = [
+        rates,
+        _cores(point, end_s),
+        latency,
+        _stages(spent, whole, end_s),
+        *([_heat_map(heat, end_s)] if heat else []),
+    ]
     for panel in panels:
         panel.mark(_marks(series, point), with_labels=panel is rates)
         panel.mark_actions(actions)
@@ -155,6 +168,17 @@ def _marks(series: Series, point: Point | None) -> list[Mark]:
         for one in found
         if not events.is_failover(one, failovers)
     ]
+
+
+def _stages(spent: dict[stages.Name, Line], whole: Line, end_s: float) -> _Panel:
+    """The target tells its own stages only for a whole run, so here they are one."""
+    title = "Where the mean I/O spent its time, as the initiator saw it"
+    panel = _Panel(title, "Latency (µs)", end_s)
+    places = whole.extremes() if whole else []
+    for stage, line in spent.items():
+        style = {"width": 0.5, "color": stage_charts.colour(stage)}
+        panel.draw(stage, line, places, stackgroup="all", line=style)
+    return panel
 
 
 def _cores(point: Point | None, end_s: float) -> _Panel:

@@ -15,9 +15,10 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct, structs
 
-from streammix.analysis import figures
+from streammix.analysis import figures, stages
 from streammix.analysis.figures import Figures, Offered, Stream
 from streammix.analysis.latency import Statistics
+from streammix.analysis.stages import Stage
 from streammix.results.schema import Drift, Stall
 
 # A gap between completions is a stall if it is this long, and so many times the usual latency.
@@ -49,6 +50,7 @@ class _Outline(_Head, frozen=True, kw_only=True):
 class Interval(_Head, frozen=True, kw_only=True):
     total: Figures
     streams: list[Stream] = []
+    stages: list[Stage] | None = None
 
 
 H = TypeVar("H", bound=_Head)
@@ -163,7 +165,15 @@ def merged(parts: Sequence[Interval], start_s: float) -> Interval:
         **figures.combine_offered(parts, weights),
         total=figures.combine([part.total for part in parts], weights),
         streams=figures.combine_streams([part.streams for part in parts], weights),
+        stages=_merged_stages(parts),
     )
+
+
+def _merged_stages(parts: Sequence[Interval]) -> list[Stage] | None:
+    if not (timed := [part for part in parts if part.stages and part.total.ios]):
+        return None
+    latencies, ios = [one.total.latency for one in timed], [one.total.ios for one in timed]
+    return stages.combined([one.stages or [] for one in timed], latencies, ios)
 
 
 class Logs:

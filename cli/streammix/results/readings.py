@@ -35,6 +35,7 @@ def with_readings(run: Run, point: Point) -> Run:
         p99_us=point.total.once_sent["p99"],
         is_paced=point.total.due_lat_us is not None,
         cpu_taken=point.cpu_taken,
+        kept_waiting=point.kept_waiting,
         initiators_figures=[key for key in ("iops", "mean", "p99") if point.is_initiators(key)],
         readings=[total, *streams],
     )

@@ -6,6 +6,8 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from streammix import units
+from streammix.analysis.advice import Clues
+from streammix.analysis.causes import Why
 from streammix.analysis.comparison import Comparison, Reading
 from streammix.analysis.demand import Demand
 from streammix.analysis.difference import Ratio, Verdict
@@ -126,6 +128,7 @@ class Point(Offered, frozen=True, kw_only=True):
     hosts: list[Host] = []
     namespaces: list[Stream] = []
     cpu_taken: float | None = None
+    kept_waiting: list[str] = []
     cores: CoreUse | None = None
     iops_per_core: float | None = None
     spread: dict[str, Spread] = {}
@@ -139,6 +142,8 @@ class Point(Offered, frozen=True, kw_only=True):
     coverage: Coverage | None = None
     served: bool | None = None
     checks: list[Check] = []
+    why: Why | None = None
+    clues: Clues | None = None
 
     @property
     def parts(self) -> list[Stream]:
@@ -205,6 +210,7 @@ class Run(Struct, frozen=True, kw_only=True):
     p99_us: float | None = None
     is_paced: bool = False
     cpu_taken: float | None = None
+    kept_waiting: list[str] = []
     initiators_figures: list[str] = []
     readings: list[Reading] = []
     evidence: Evidence | None = None
@@ -343,6 +349,8 @@ class Tuning(Struct, kw_only=True):
     """`trials` are the search's runs in order, each with the index of each option's value."""
 
     goal: Goal
+    why: Why | None = None  # of the first run
+    is_media_bound: bool = False
     options: list[Option] = []
     trials: list[tuple[Phase, tuple[int, ...], Outcome]] = []
     finding: Finding | None = None

@@ -8,7 +8,7 @@ from msgspec import structs
 from streammix.analysis import demand, figures, ranking
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
-from streammix.results import coverage, integrity, series
+from streammix.results import coverage, integrity, series, why
 from streammix.results.figure_table import FIGURES
 from streammix.results.schema import Cell, CoreUse, Host, Point
 
@@ -33,6 +33,8 @@ def average(points: Sequence[Point]) -> Point:
         hosts=[_average_host(same) for same in zip(*(p.hosts for p in points), strict=True)],
         namespaces=figures.combine_namespaces([point.namespaces for point in points], weights),
         cpu_taken=max(_known(point.cpu_taken for point in points), default=None),
+        kept_waiting=sorted({who for point in points for who in point.kept_waiting}),
+        why=why.average(points),
         cores=_average_cores([point.cores for point in points if point.cores]),
         iops_per_core=_mean(values["iops_per_core"]),
         spread=spread,

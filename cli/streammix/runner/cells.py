@@ -1,5 +1,6 @@
 """One run of fio for a cell, from its job files to its record in the results."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,21 +8,23 @@ from msgspec import structs
 
 from streammix import files, units
 from streammix.errors import RunFailed
-from streammix.plans import data, places, tests, windows
+from streammix.plans import data, job_files, places, tests, windows
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
 from streammix.plans.workloads import Workload
-from streammix.results import intervals, judge, moments, readings, summary
+from streammix.results import intervals, judge, moments, readings, summary, why
 from streammix.results.schema import Cell, Point, Run
 from streammix.runner import fio, points
 from streammix.runner.blocks import Blocks
 from streammix.runner.engine_report import Namespace
 from streammix.runner.jobs import Job, JobWriter
-from streammix.runner.neighbours import Neighbours
+from streammix.runner.neighbours import TARGET, Neighbours
 from streammix.runner.session import Session, now
 from streammix.runner.timetable import Timetable
 from streammix.targets.bench import Bench
 from streammix.targets.core_use import Sampler
+from streammix.targets.counters import Reader
+from streammix.targets.inside import Inside
 from streammix.text import decoded
 
 # Times the run: what a cache took in may have to be read from disks.
@@ -112,12 +115,14 @@ class CellRunner:
     ) -> tuple[list[fio.Outcome], list[Point]]:
         session, bench = self._session, self._bench
         sampler = Sampler(bench.probe, self._seconds and self._seconds - (self._test.ramp or 0))
-
+        reader = Reader(bench.probe.rpc if bench.probe else None, self._ramp_s(load), self._seconds)
         neighbours = Neighbours()
 
         def tick(latest: list[intervals.Interval]) -> None:
             neighbours.tick(sampler.local_pids)
             sampler.tick()
+            if not sampler.is_cut_off:
+                reader.tick()
             for interval in latest:
                 timetable.reached(interval.start_s + interval.seconds)
             session.progress.tick(latest)
@@ -140,6 +145,7 @@ class CellRunner:
             return outcomes, []
         if not session.stop.requests:
             sampler.finish()
+        counters = None if session.stop.requests or sampler.is_cut_off else reader.finish()
         pinned = units.parse_cpus(self._test.cpus) if self._test.cpus else None
         free = set(pinned or places.own_cpus()) - set(bench.taken_cpus)
         run = points.Circumstances(
@@ -151,12 +157,25 @@ class CellRunner:
             (lambda *_: None) if session.stop.requests else sampler.use,
             self._blocks.after_run(self._writer, groups),
             neighbours.taken,
+            Inside(counters, neighbours.taken.get(TARGET, 0)) if counters else None,
         )
         logs = intervals.Logs(session.folder.logs(number))
         found = [self._over_time(point, logs) for point in points.points_of(outcomes, run)]
         if sampler.problem and not self._cell.is_preparation:
             found[0].warnings.append(f"a run has no figures of core use: {sampler.problem}")
-        return outcomes, judge.judged(found, self._test.limits, self._cell.role)
+        return outcomes, self._judged(found)
+
+    def _ramp_s(self, load: Load) -> float:
+        """By the clock. A replay's ramp is in the trace's time, and a job file has its own."""
+        if self._workload.replay:
+            return (self._test.ramp or 0) / load.speed if load.speed else 0
+        ramps = [options.get("ramp_time") for _, options in job_files.jobs(self._workload.sections)]
+        with suppress(ValueError):
+            return self._test.ramp or max(map(units.parse_seconds, filter(None, ramps)), default=0)
+        return 0
+
+    def _judged(self, found: list[Point]) -> list[Point]:
+        return list(map(why.explained, judge.judged(found, self._test.limits, self._cell.role)))
 
     def _over_time(self, point: Point, logs: intervals.Logs) -> Point:
         if not (series := logs.of(point.groups)):
@@ -205,7 +224,7 @@ class CellRunner:
             runs = (found if r.number == run.number else folder.points(r.number) for r in counted)
             same = [one for of_run in runs for one in of_run if one.load == point.load]
             means.append(summary.average(same))
-        means = judge.judged(means, self._test.limits, cell.role)
+        means = self._judged(means)
         cell.points = list({point.load: point for point in [*cell.points, *means]}.values())
         cell.demand = summary.demand_of(cell, self._test)
 

@@ -6,7 +6,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from streammix.analysis.advice import Network
 from streammix.analysis.figures import Figures, Offered, Step, Stream
+from streammix.analysis.stages import Backlog, Stage
 from streammix.results import series
 from streammix.results.failovers import Failover
 from streammix.results.integrity import Checked, Ratios, Verified
@@ -15,7 +17,13 @@ from streammix.results.schema import Outage
 FORMAT = 1
 
 
+class PathFigures(Stream, frozen=True, kw_only=True, rename={"name": "address"}):
+    name: str
+    network: Network | None = None
+
+
 class Namespace(Stream, frozen=True, kw_only=True):
+    paths: list[PathFigures] = []
     capacity: int = 0
 
 
@@ -61,6 +69,8 @@ class Group(Offered, frozen=True, kw_only=True):
     outages: list[Outage] = []
     failovers: list[Failover] = []
     flushes: Flushes | None = None
+    stages: list[Stage] | None = None
+    backlog_us: Backlog | None = None
     data: Ratios | None = None
     check: Checked | None = None
     verified: Verified | None = None

@@ -1,21 +1,24 @@
 """From the hosts' reports of one run to its points."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
 from streammix import units
 from streammix.analysis import figures
+from streammix.analysis.advice import CPU_TAKEN
 from streammix.analysis.figures import Stream
 from streammix.plans import job_files, workloads
 from streammix.plans.job_files import Section
 from streammix.plans.tests import Load
 from streammix.results import failovers, integrity, series
 from streammix.results.schema import CoreUse, Host, Point, Status
+from streammix.runner import breakdown
 from streammix.runner.engine_report import Group
 from streammix.runner.fio import Outcome
 from streammix.runner.placement import Placement
+from streammix.targets.inside import Inside
 
 # Hosts' rates add up only as far as they ran at the same time.
 _SKEW_LIMIT = 0.1
@@ -35,7 +38,8 @@ class Circumstances:
     job_file: Sequence[Section]
     cores: Callable[[float, float], CoreUse | None]
     placement: Placement
-    cpu_taken: float | None = None
+    cpu_taken: Mapping[str, float] = field(default_factory=dict)
+    inside: Inside | None = None
 
 
 def status_of(outcomes: Sequence[Outcome]) -> Status:
@@ -107,7 +111,8 @@ def _point(
     runtime_s = max(group.runtime_s for group in groups)
     warnings = [text for outcome in outcomes for text in outcome.warnings]
     cores = _cores(outcomes, by_host, run)
-    return Point(
+    taken = {} if crowding else run.cpu_taken
+    point = Point(
         load=run.load,
         status=status_of(outcomes),
         runs=[run.number],
@@ -127,7 +132,8 @@ def _point(
         groups=sorted({group.group_index for group in groups}),
         outages=[outage for group in groups for outage in group.outages],
         namespaces=figures.combine_namespaces([group.namespaces for group in groups], together),
-        cpu_taken=None if crowding else run.cpu_taken,
+        cpu_taken=max(taken.values(), default=None),
+        kept_waiting=[who for who, share in taken.items() if share > CPU_TAKEN],
         failovers=[
             structs.replace(failover, run=run.number, host=number)
             for number, group in enumerate(groups)
@@ -142,6 +148,7 @@ def _point(
         verified=integrity.sum_of_verified(group.verified for group in groups),
         **figures.combine_offered(groups, together),
     )
+    return breakdown.with_stages(point, groups, run.inside)
 
 
 def _flushes(groups: Sequence[Group]) -> Stream | None:

@@ -38,9 +38,9 @@ class Probe:
     def read(self) -> Stats:
         if self.rpc and self.source == "streammix":
             return dict(self.rpc.call("nvmf_tune_get_stats", _CALL_LIMIT_S))
-        cores = _stock_cores(self.rpc) if self.rpc else []
+        pid, cores = _stock_cores(self.rpc) if self.rpc else (0, [])
         host = {"cpus": os.cpu_count(), "busy_us": _host_busy_us() if self.is_on_this_host else 0}
-        return {"pid": 0, "uptime_us": time.monotonic() * 1e6, "host": host, "cores": cores}
+        return {"pid": pid, "uptime_us": time.monotonic() * 1e6, "host": host, "cores": cores}
 
     def use(self, before: Stats, after: Stats) -> CoreUse:
         if self.source == "spdk":
@@ -60,12 +60,13 @@ def _host_busy_us() -> float:
     return (user + nice + system + irq + softirq) * 1e6 / os.sysconf("SC_CLK_TCK")
 
 
-def _stock_cores(rpc: Rpc) -> list[Stats]:
+def _stock_cores(rpc: Rpc) -> tuple[int, list[Stats]]:
+    """With the ID of one of its threads, which /proc takes for that of the process."""
     found = rpc.call("framework_get_reactors", _CALL_LIMIT_S)
     groups = rpc.call("nvmf_get_stats", _CALL_LIMIT_S)["poll_groups"]
     ios = sum(group["completed_nvme_io"] for group in groups)
     us_per_tick = 1e6 / found["tick_rate"]
-    return [
+    return found["reactors"][0].get("tid", 0), [
         {
             "state": "asleep" if core["in_interrupt"] else "polling",
             "busy_us": core["busy"] * us_per_tick,
@@ -138,6 +139,7 @@ class Sampler:
         )
         self._samples: list[Sample] = []
         self.problem: str | None = None
+        self.is_cut_off = False
 
     def tick(self) -> None:
         if not self._samples or time.monotonic() - self._samples[-1].time >= self._period:
@@ -161,7 +163,7 @@ class Sampler:
                 if self._has_course:
                     self._period = min(self._period, self._course_period)
             except RpcError as error:
-                self.problem = str(error)
+                self.problem, self.is_cut_off = str(error), True
 
     def finish(self) -> None:
         self._take()

@@ -12,7 +12,7 @@ from streammix.questions import cautions, comparisons, ratios, verdicts
 from streammix.questions.question import OUTCOMES, Answer
 from streammix.report import tables
 from streammix.report.content import Part, Section, Table
-from streammix.results import judge, summary
+from streammix.results import judge, summary, why
 from streammix.results.figure_table import COMPARED
 from streammix.results.schema import failures
 from streammix.results.views import Named, View, measured, views_of
@@ -39,6 +39,7 @@ def of(named: Sequence[Named]) -> Answer:
     stated = {figure.heading or key for key, figure in COMPARED.items() if key in judged}
     stated |= {"p99 once sent"} if "p99" in judged else set()
     pooled = tables.summary(views).without(stated)
+    is_slow = any(why.is_slow(point) for view in new for point in view.cell.points)
     answer = Answer(
         named=named,
         outcome="measured" if held and found.verdict == "undecided" else OUTCOMES[held],
@@ -47,6 +48,7 @@ def of(named: Sequence[Named]) -> Answer:
         grounds=[
             *(f"also differs: {text}" for text in found.differences),
             *ratios.grounds([found]),
+            *(verdicts.of_causes(new) if is_slow else ()),
         ],
         tables=[Table(list(ratios.rows([found])))],
         sections=[*ratios.sections([found]), Section("Pooled runs", [Part(table=pooled)])],

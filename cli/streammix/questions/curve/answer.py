@@ -15,6 +15,15 @@ from streammix.report.content import Part, Section, Table
 from streammix.results import judge
 from streammix.results.views import Named, View, among
 
+_BOUNDS = {
+    "initiator": "the initiator",
+    "queue": "the queue's depth",
+    "network": "the network",
+    "target_cpu": "its cores",
+    "target_buffers": "its buffers",
+    "qos": "its rate limit",
+    "backend": "its back end",
+}
 _LEADS = {True: "Yes", False: "No", None: "Cannot be judged"}
 
 
@@ -27,6 +36,7 @@ def of(named: Sequence[Named]) -> Answer:
         held = None
     is_asked = any(line.curve.need or line.unreached for line in lines)
     legend = f"{drawing.LEGEND} The band is the range in which the edge lies."
+    charts = [drawing.chart(lines), *drawing.stages(lines)]
     spots = [(v, p) for line in lines for v in _in_focus(line)[:1] if (p := v.focus)]
     own = [Doubt(d.kind, _of(lines, line, d.text)) for line in lines for d in _doubts(line)]
     return Answer(
@@ -38,12 +48,15 @@ def of(named: Sequence[Named]) -> Answer:
             *(d for line in lines for d in line.curve.doubts),
             *cautions.of_points(spots),
         ],
-        grounds=[_of(lines, line, text) for line in lines if (text := _grounds(line))],
+        grounds=[
+            _of(lines, line, text)
+            for line in lines
+            for text in [_grounds(line), _why(line)]
+            if text
+        ],
         warnings=[_of(lines, line, text) for line in lines for text in _warnings(line)],
         tables=[table],
-        sections=[
-            Section("Latency against load", [Part("", legend, [drawing.chart(lines)], table)])
-        ],
+        sections=[Section("Latency against load", [Part("", legend, charts, table)])],
         details=[view for line in lines for view in _in_focus(line)],
         data={"targets": [_data(line) for line in lines]},
     )
@@ -119,7 +132,9 @@ def _sentence(lines: Sequence[Line]) -> str:
         elif not line.answer:
             clauses.append(_without_answer(line, subject, terms))
         elif what == said:
-            clauses.append(f"{line.name} carries {_amount(line)}{_against_need(line)}")
+            clauses.append(
+                f"{line.name} carries {_amount(line)}{_against_need(line)}{_bound(line)}"
+            )
         else:
             said = what
             if line.answer.load.speed:
@@ -128,8 +143,23 @@ def _sentence(lines: Sequence[Line]) -> str:
                 subject = f"of {subject}"
             clauses.append(
                 f"{line.name} carries {_amount(line)} {subject} {terms}{_against_need(line)}"
+                + _bound(line)
             )
     return "; ".join(clauses) + "."
+
+
+def _bound(line: Line) -> str:
+    """A doubt already tells of the initiator, and "the target" would tell nothing."""
+    cause = line.bounded_by.cause if line.bounded_by else None
+    if cause not in _BOUNDS or (line.found and line.found.bound != "limits"):
+        return ""
+    return f", limited by {_BOUNDS[cause]}"
+
+
+def _why(line: Line) -> str:
+    if not (line.beyond and line.bounded_by):
+        return ""
+    return f"At {drawing.amount(line.beyond)}: {line.bounded_by.text}"
 
 
 def _against_need(line: Line) -> str:
@@ -206,6 +236,7 @@ def _data(line: Line) -> Json:
         found |= dict.fromkeys(("iops", "speed", "low"))
     if line.found:
         found |= {"passed": _outcome(line), "headroom": _headroom(line)}
+        found |= {"why": msgspec.to_builtins(line.bounded_by)}
         found |= {"held_s": line.answer and line.answer.seconds}
         found |= {"held_bytes": line.answer and line.answer.bytes}
     points = [point_json(rung.cell, point) for rung in line.rungs for point in rung.points]

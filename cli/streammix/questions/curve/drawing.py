@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 from streammix import page, units
+from streammix.analysis.stages import Stage
 from streammix.questions import verdicts
 from streammix.questions.curve.line import Line
 from streammix.questions.curve.rungs import Rung
-from streammix.report import tables
+from streammix.report import stage_charts, tables
 from streammix.report.chart import Chart
 from streammix.results.views import among, joined
 
@@ -37,11 +38,16 @@ def _verdict(line: Line, rung: Rung) -> str:
     return "the answer" if rung is line.answer else _VERDICTS[rung.held]
 
 
+def _load_title(lines: Sequence[Line]) -> str:
+    by_speed = all(rung.load.speed for line in lines for rung in line.rungs)
+    return f"Offered load ({'× the workload' if by_speed else 'IOPS'})"
+
+
 def chart(lines: Sequence[Line]) -> Chart:
     first, limit = lines[0], lines[0].drawn
     name = limit.subject if limit else "p99"
     by_speed = all(rung.load.speed for line in lines for rung in line.rungs)
-    x_title = f"Offered load ({'× the workload' if by_speed else 'IOPS'})"
+    x_title = _load_title(lines)
     subject = first.curve.subject or first.views[0].cell.test
     title = f"{name} against load" + (f"; 1× is {subject}" if by_speed else "")
     found = Chart(title, x_title, f"{name} from when due (µs)", wide=True, height=400)
@@ -81,6 +87,23 @@ def chart(lines: Sequence[Line]) -> Chart:
     found.axis("y", type="log", dtick="D2")
     found.layout |= {"annotations": marks, "shapes": shapes, "showlegend": len(lines) > 1}
     return found
+
+
+def stages(lines: Sequence[Line]) -> Iterator[Chart]:
+    """Of the I/Os that the limit is about. A long run stands for the short one at its load."""
+    for line in lines:
+        limit = line.drawn
+        is_mean = limit and (limit.statistic == "mean" or (limit.tail or 0) > 0.1)
+        loads: dict[str, Sequence[Stage]] = {}
+        for rung in sorted(line.rungs, key=lambda rung: (rung.level, rung.is_long)):
+            if whys := [point.why for point in rung.points if point.why]:
+                slowest = max(whys, key=lambda why: sum(one.tail_us for one in why.stages))
+                loads[amount(rung)] = slowest.stages
+        if loads:
+            title, top_us = among(lines, line.name), 3 * limit.bound if limit else None
+            yield stage_charts.against_load(
+                title, _load_title([line]), loads, "mean_us" if is_mean else "tail_us", top_us
+            )
 
 
 def rows(lines: Sequence[Line]) -> Iterator[dict[str, str]]:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from streammix.analysis import limits
+from streammix.analysis.causes import Why
 from streammix.analysis.limits import Limit
 from streammix.plans import places
 from streammix.plans.schema import OF_JOB_FILE
 from streammix.questions.curve import rungs
 from streammix.questions.curve.rungs import Rung
-from streammix.results import judge
+from streammix.results import judge, why
 from streammix.results.schema import Capacity, Check, Curve
 from streammix.results.views import Named, View, grouped, joined, short_names, views_of
 
@@ -51,6 +52,12 @@ class Line:
         level = self.answer.level if self.answer else 0
         above = [rung for rung in self.rungs if rung.level > level and not rung.held]
         return min(above, key=lambda rung: (rung.held is None, rung.level), default=None)
+
+    @property
+    def bounded_by(self) -> Why | None:
+        """Why the load just beyond the answer was too slow."""
+        slow = [one for one in self.beyond.points if why.is_slow(one)] if self.beyond else []
+        return slow[0].why if slow else None
 
     @property
     def unreached(self) -> list[Check]:

@@ -41,7 +41,11 @@ def of(named: Sequence[Named]) -> Answer:
         outcome=OUTCOMES[held] if claims else "measured",
         claims=claims or findings or ["no result"],
         doubts=cautions.of_points([(v, p) for v in views for p in summary.good_points(v.cell)]),
-        grounds=[*grounds, *(text for text in findings if claims and text not in claims)],
+        grounds=[
+            *grounds,
+            *(text for text in findings if claims and text not in claims),
+            *verdicts.of_causes(views),
+        ],
         tables=[*own, totals, *(contest.table for contest in contests)],
         sections=[
             *ratios.sections(compared, without=("Base", "New")),  # the summary has their values

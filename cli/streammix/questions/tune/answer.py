@@ -143,6 +143,8 @@ def _sentence(tuning: Tuning, held: bool | None) -> str:
     if not (found.is_adopted and found.gain):
         if held is None:
             return "The limits could not be judged on any setting; keep your settings"
+        if tuning.is_media_bound:
+            return "The target's back end or its rate limit takes the time: keep your settings"
         if not held:
             return "No setting was found that holds the limits; keep your settings"
         return "No gain was confirmed: keep your settings"
@@ -168,7 +170,11 @@ def _grounds(results: Results, tuning: Tuning) -> Iterator[str]:
         _figure(tuning, found.before.value),
         space.setting_of(tuning.options, found.choice),
     )
-    if not any(found.choice):
+    if tuning.why and (tuning.why.cause or tuning.is_media_bound):
+        yield f"As found: {tuning.why.text}"
+    if not tuning.options:
+        yield f"Your settings give {before}. No others were tried, as none could help."
+    elif not any(found.choice):
         yield f"Your settings give {before}, and were the best of those tried."
     else:
         told = f"; {ratios.times(found.gain)}" if found.gain and not found.is_adopted else ""

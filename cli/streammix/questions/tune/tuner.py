@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from msgspec import structs
 
 import streammix_rpc
-from streammix.analysis import figures
+from streammix.analysis import causes, figures
+from streammix.analysis.stages import Column
 from streammix.analysis.trials import Outcome, Phase
 from streammix.errors import RunFailed
 from streammix.plans import space, tests
@@ -47,6 +48,11 @@ class Tuner:
             raise RunFailed(f"{streammix_rpc.MODULE_MISSING}; or give --restart-cmd")
         tuning = self._tuning
         tuning.options = tuning.options or space.options_for(self._facts(), tuning.goal)
+        if not tuning.options and tuning.is_media_bound:
+            tuning.finding = Search(Space([], (), ()), self._measure, budget_s, True).confirm(
+                (), {}
+            )
+            return
         if not tuning.options:
             raise RunFailed("this target has nothing to try for this workload; see --restart-cmd")
         self._live.session.progress.say(f"trying {', '.join(o.name for o in tuning.options)}")
@@ -67,6 +73,11 @@ class Tuner:
             raise RunFailed(f"a run has no figure of {self._tuning.goal}; try a longer --runtime")
         connections = sum(point.connections or 0 for point in points)
         uris = [uri.lower() for one in bench.initiators for uri in one.uris]
+        first, tuning = max(points, key=lambda point: point.total.ios), self._tuning
+        tuning.why = first.why
+        tuning.is_media_bound = tuning.goal != "cores" and all(
+            _is_media_bound(point, tuning.goal) for point in points
+        )
         return Facts(
             streams=[stream for point in points for stream in point.streams],
             depth=max(-(-_depth(point) // (point.connections or 1)) for point in points),
@@ -75,6 +86,9 @@ class Tuner:
             profile=bench.applied.profile or {},
             cores=bench.applied.cores,
             most_cores=self._most_cores(),
+            cause=first.why.cause if first.why else None,
+            pool=first.clues.pool if first.clues else None,
+            is_media_bound=tuning.is_media_bound,
         )
 
     def _most_cores(self) -> int:
@@ -127,6 +141,13 @@ class Tuner:
         if isinstance(control, RpcControl):
             return bool(control.restart_cmd) or control.rpc.answers()
         return isinstance(control, EmbeddedControl)
+
+
+def _is_media_bound(point: Point, goal: Goal) -> bool:
+    if not (point.why and point.clues):
+        return False
+    column: Column = "tail_us" if goal == "p99" else "mean_us"
+    return causes.is_media_bound(point.why.stages, column, point.clues.holder)
 
 
 def _depth(point: Point) -> int:
