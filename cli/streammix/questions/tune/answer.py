@@ -143,11 +143,10 @@ def _sentence(tuning: Tuning, held: bool | None) -> str:
     if not (found.is_adopted and found.gain):
         if held is None:
             return "The limits could not be judged on any setting; keep your settings"
-        if tuning.is_media_bound:
-            return "The target's back end or its rate limit takes the time: keep your settings"
+        why = ", as the back end or a rate limit takes the time" if tuning.is_media_bound else ""
         if not held:
-            return "No setting was found that holds the limits; keep your settings"
-        return "No gain was confirmed: keep your settings"
+            return f"No setting was found that holds the limits{why}; keep your settings"
+        return f"No gain was confirmed{why}: keep your settings"
     lead = ratios.times(found.gain, _GAINS[tuning.goal])
     if not found.before.holds:
         runs = f"{found.held[1]} of {found.pairs} runs, your settings in {found.held[0]}"
