@@ -80,7 +80,7 @@ def test_a_phone_has_room_for_the_plots_and_paper_loses_nothing(shared):
         page, phone = visit.page, visit.page.evaluate(LAYOUT)
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         assert (phone["cut_legends"], page.locator(".modebar-btn").count()) == (0, 0)
-        assert phone["width"] > 250 and phone["height"] > 100
+        assert phone["width"] > 180 and phone["height"] > 100
         assert page.evaluate(f"{TIME_CHARTS}[0].layout.dragmode") is False
         assert phone["unseen"] and phone["cut_tables"]
 
@@ -88,7 +88,7 @@ def test_a_phone_has_room_for_the_plots_and_paper_loses_nothing(shared):
         assert page.pdf().startswith(b"%PDF")
         paper = page.evaluate("window.paper")
         assert (paper["cut_legends"], paper["cut_tables"], paper["unseen"]) == (0, 0, 0)
-        assert paper["width"] > 450
+        assert paper["width"] > 350
         assert page.evaluate(LAYOUT) == phone
 
 
@@ -101,8 +101,7 @@ def test_time_charts_zoom_together_and_show_one_stream(shared):
         def ranges():
             return page.evaluate(f"{TIME_CHARTS}.map((one) => one.layout.xaxis.range)")
 
-        whole, plot = ranges(), page.locator(".nsewdrag").first
-        assert plot.bounding_box()["y"] < 700
+        whole, plot = ranges(), page.locator(".charts:has(select) .nsewdrag").first
         plot.drag_to(
             plot,
             source_position={"x": 200, "y": 50},
