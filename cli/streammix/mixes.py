@@ -1,7 +1,7 @@
 """Mixes and timelines as the engine's own parser reads them."""
 
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -39,6 +39,7 @@ class Mix:
     steps: tuple[Step, ...]
     has_bursts: bool = False
     burst_ios: float = 0  # in a period of its bursts
+    ratios: dict[str, str] = field(default_factory=dict, hash=False)  # as a job's options
 
     @property
     def directions(self) -> set[bool]:

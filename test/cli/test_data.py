@@ -31,7 +31,7 @@ def on(place):
 
 
 def test_preconditioning_has_the_ratios_of_the_mix_and_the_flags(streammix, disk):
-    words = "--dedupe", "3", "--compress", "2", "--precondition", *BRIEF
+    words = "--dedupe", "3", "--precondition", *BRIEF
     command = streammix("run", f"compress=2,{WRITES}", *words, *on(disk))
     assert_ratios(disk.read_bytes(), 2, 3)
     stated = "compresses 2:1, deduplicates 3:1 in units of 4k"

@@ -6,14 +6,14 @@ from msgspec import structs
 
 from streammix import mixes
 from streammix.errors import BadInput
-from streammix.plans import job_files, places
+from streammix.plans import job_files, places, workloads
 from streammix.plans.job_files import Options
 from streammix.plans.places import Initiator
 from streammix.plans.schema import Test
 from streammix.plans.workloads import Workload
 
 RATIO_KEYS = ("compress", "dedupe", "dedupe_unit")
-_RATIO_OPTIONS = [f"stream_{key}" for key in RATIO_KEYS]
+RATIO_OPTIONS = [f"stream_{key}" for key in RATIO_KEYS]
 
 
 def _options(test: Test) -> dict[str, str]:
@@ -28,7 +28,8 @@ def _options(test: Test) -> dict[str, str]:
 
 def completed(test: Test, workload: Workload) -> Test:
     """With all of this in `set`, from where whatever writes on its behalf takes it."""
-    return structs.replace(test, set={**test.set, **_options(test)})
+    own = workload.mix.ratios if workload.mix else {}
+    return structs.replace(test, set={**own, **test.set, **_options(test)})
 
 
 def faults(test: Test) -> Iterator[tuple[str, str]]:
@@ -43,14 +44,22 @@ def faults(test: Test) -> Iterator[tuple[str, str]]:
             yield key, str(error)
 
 
+def jobs(workload: Workload) -> list[Options]:
+    """The options of each job of a job file, with the ratios that its mix sets."""
+    found = []
+    for _, job in job_files.jobs(workload.sections):
+        own = workloads.mixes_of(job, workload.attachments)
+        found.append({key: value for mix in own for key, value in mix.ratios.items()} | job)
+    return found or [{}]
+
+
 def ratios(workload: Workload, stated: Options) -> dict[str, str]:
     """The options that give another job the same data. Of a job file, its first job's that has any.
 
     `stated` are the options that the test adds.
     """
-    own = [job for _, job in job_files.jobs(workload.sections)]
-    for job in own or [{}]:
-        if found := {k: v for k, v in (job | stated).items() if k in _RATIO_OPTIONS and v}:
+    for job in jobs(workload):
+        if found := {k: v for k, v in (job | stated).items() if k in RATIO_OPTIONS and v}:
             return found
     return {}
 
@@ -62,8 +71,7 @@ def has_writes(workload: Workload) -> bool:
 
 
 def is_checked(workload: Workload, stated: Options) -> bool:
-    jobs = [job for _, job in job_files.jobs(workload.sections)] or [{}]
-    return any(job_files.is_on(job | stated, "stream_check") for job in jobs)
+    return any(job_files.is_on(job | stated, "stream_check") for job in jobs(workload))
 
 
 def may_share(initiators: Sequence[Initiator]) -> bool:

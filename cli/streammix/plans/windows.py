@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from streammix.plans import job_files, tests, workloads
+from streammix.plans import data, tests, workloads
 from streammix.plans.job_files import Option, Options
 from streammix.plans.loading import Loaded
 from streammix.plans.schema import Test
@@ -11,7 +11,6 @@ from streammix.plans.workloads import Workload
 _BOUNDS = ("offset", "fileoffset", "offset_align", "offset_increment", "size", "filesize")
 _OF_FILES = ("nrfiles", "filename_format", "kb_base", "direct")
 _OF_CONNECTIONS = ("nvmf_", "hostnqn", "digest_enable", "spdk_", "pi_", "apptag", "cpus_allowed")
-_OF_DATA = ("stream_compress", "stream_dedupe", "stream_dedupe_unit")
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Window:
 
 
 def _window(options: Options, workload: Workload, range_key: str = "") -> Window:
-    kept = {*_BOUNDS, *_OF_FILES, *_OF_DATA, *workloads.TARGET_OPTIONS}
+    kept = {*_BOUNDS, *_OF_FILES, *data.RATIO_OPTIONS, *workloads.TARGET_OPTIONS}
     if "offset_increment" in options:
         kept.add("numjobs")
     own = tuple((k, v) for k, v in options.items() if k in kept or k.startswith(_OF_CONNECTIONS))
@@ -39,7 +38,7 @@ def _jobs(test: Test, workload: Workload) -> list[Options]:
     forced = tests.options_of(test)
     if test.threads and workload.kind == "job":
         forced.setdefault("numjobs", str(max(test.threads)))
-    return [own | forced for _, own in job_files.jobs(workload.sections)] or [forced]
+    return [own | forced for own in data.jobs(workload)]
 
 
 def of_passes(loaded: Loaded) -> list[Window]:
