@@ -40,7 +40,8 @@ def test_three_transports_at_two_mtus(links, tmp_path):
                 )
                 plan += target_table(name, link, made.uri(), mtu)
         (tmp_path / "plan.toml").write_text(plan)
-        command = [paths.CLI, "matrix", "plan.toml", "--allow-writes", "--out", "out"]
+        command = [paths.CLI, "matrix", "plan.toml", "--out", "out"]
+        command += ["--allow-writes", "--preconditioned"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         written = [target.iostat(bdev)["bytes_written"] for bdev in bdevs]

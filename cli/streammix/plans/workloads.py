@@ -45,7 +45,6 @@ class Workload:
     options: list[Option] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
     attachments: dict[str, Attachment] = field(default_factory=dict)
-    reads: bool = False
     writes: bool = False
     notes: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
@@ -183,10 +182,7 @@ def _of_mix(
     options: list[Option],
     attachments: dict[str, Attachment],
 ) -> Workload:
-    directions = mix.directions
-    return Workload(
-        name, kind, mix, options, [], attachments, True in directions, False in directions
-    )
+    return Workload(name, kind, mix, options, [], attachments, False in mix.directions)
 
 
 def _attachment(option: str, path: Path) -> Attachment:
@@ -212,8 +208,7 @@ def _job(path: Path) -> Workload:
     if not jobs:
         raise BadInput(f"{path} has no job: it needs a [section] other than [global]")
     directions = {one for options in jobs for one in directions_of(options, attachments)}
-    reads, writes = True in directions, False in directions
-    return Workload(path.stem, "job", None, [], sections, attachments, reads, writes, notes)
+    return Workload(path.stem, "job", None, [], sections, attachments, False in directions, notes)
 
 
 def _plain_streams(options: Options) -> list[str]:
