@@ -229,3 +229,13 @@ def test_a_terminal_gets_a_progress_bar(importer):
     os.close(theirs)
     assert "reading" in shown
     assert "%" in shown
+
+
+def test_the_map_says_when_the_peak_was_and_folds_the_rare_streams(importer):
+    ios = [Io(n * 10**6, "read", n << 20, 512 * (n % 30 + 1)) for n in range(90)]
+    ios += [Io(75_500_000 + n, "write", 0, 512) for n in range(20)]
+    found = importer(w.msr(ios), "--map", "map.html")
+    assert (found["peak_iops"], found["peak_at_s"]) == (21, 75)
+    shown, _, folded = (importer.folder / "map.html").read_text().rpartition("<details>")
+    assert "21, at 0:01:15 from the start" in shown
+    assert (shown.count('class="swatch"'), folded.count('class="swatch"')) == (9, 22)

@@ -40,7 +40,9 @@ COLUMNS: dict[str, tuple[str, float]] = {
     **dict.fromkeys(("%util", "util", "util-percent"), ("busy", 0.01)),
 }
 _SUFFIXES = {letter: 1024**power for power, letter in enumerate("bkmgtp")}  # of --human
-_NUMBER = re.compile(r"\d{1,20}([.,]\d+)?[bkmgtp%]?", re.IGNORECASE)
+_FIGURE = r"[0-9]{1,20}(?:[.,][0-9]+)?[bkmgtpBKMGTP%]?"
+_NUMBER = re.compile(rf"(?<!\S){_FIGURE}(?!\S)")
+_NUMBERS = re.compile(rf"(?:{_FIGURE}\n)*")
 _OF_A_TERMINAL = re.compile(r"\^C|\x1b\[[\d;]*m")  # Ctrl-C, and colours
 _DEVICE = ("device", "device:", "dev")
 _BANNER = re.compile(r"\W*Linux \d\S* \(", re.IGNORECASE)
@@ -87,12 +89,12 @@ def reader_of(lines: list[str]) -> tuple[str, Reader] | None:
     return None
 
 
-def _values(names: Iterable[str], cells: Iterable[str]) -> dict[str, float] | None:
+def _values(names: Iterable[str], cells: list[str]) -> dict[str, float] | None:
     """None if a cell is no number. sysstat groups no thousands, so a comma is a decimal mark."""
+    if not _NUMBERS.fullmatch("\n".join([*cells, ""])):
+        return None
     values = {}
     for name, cell in zip(names, cells, strict=True):
-        if not _NUMBER.fullmatch(cell):
-            return None
         if name in COLUMNS:
             role, factor = COLUMNS[name]
             if not cell[-1].isdigit():
@@ -174,9 +176,9 @@ class _Tables:
     def rows(self, source: Source, catalog: Catalog) -> Iterator[Row]:
         for number, line, is_cut in _lines(source):
             line, self._name = self._name + line, ""
-            figures = sum(1 for word in line.split() if _NUMBER.fullmatch(word))
+            figures = len(_NUMBER.findall(line))
             header = self._header
-            if _BANNER.match(line) or "RESTART" in line.upper().split():
+            if _BANNER.match(line) or " RESTART" in line.upper():
                 self._header, self._clock_s, self._is_first = None, None, True
             elif not figures and (found := _header(line)):
                 yield from self._begin(found, _clock_s(line))
