@@ -40,7 +40,7 @@ def against_load(
     totals = [sum(one.values()) for one in spent]
     scales = [top_us / us if top_us and us > top_us else 1 for us in totals]
     labels = [
-        f"{load}<br>{units.latency(us)}, shrunk" if scale < 1 else load
+        f"{load}: {units.latency(us)}, shrunk" if scale < 1 else load
         for load, us, scale in zip(loads, totals, scales, strict=True)
     ]
     for name in stages.NAMES:

@@ -177,7 +177,7 @@ def _stages(spent: dict[stages.Name, Line], whole: Line, end_s: float) -> _Panel
     places = whole.extremes() if whole else []
     for stage, line in spent.items():
         style = {"width": 0.5, "color": stage_charts.colour(stage)}
-        panel.draw(stage, line, places, stackgroup="all", line=style)
+        panel.draw(stage, line, places, stackgroup="all", line=style, meta={"stream": ""})
     return panel
 
 
