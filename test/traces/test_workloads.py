@@ -236,6 +236,6 @@ def test_the_map_says_when_the_peak_was_and_folds_the_rare_streams(importer):
     ios += [Io(75_500_000 + n, "write", 0, 512) for n in range(20)]
     found = importer(w.msr(ios), "--map", "map.html")
     assert (found["peak_iops"], found["peak_at_s"]) == (21, 75)
-    shown, _, folded = (importer.folder / "map.html").read_text().rpartition("<details>")
+    shown, _, folded = (importer.folder / "map.html").read_text().partition("<summary>The other 22")
     assert "21, at 0:01:15 from the start" in shown
     assert (shown.count('class="swatch"'), folded.count('class="swatch"')) == (9, 22)
