@@ -6,6 +6,7 @@ import pty
 
 import pytest
 
+import streammix as api
 from cli.driver import BRIEF
 from harness.process import free_port
 
@@ -36,6 +37,8 @@ def test_discover(streammix, offered):
         second.uri(): ("", 16),
     }
     text = streammix("discover", host).stdout
+    own = api.discover(f"{first.host}:{port}/{second.nqn}")
+    assert [one.uri for one in own] == [second.uri()]
     assert ["2", "32", "MiB", "4096", "inaccessible", first.uri(2, port)] in [
         line.replace("32.0", "32").split() for line in text.splitlines()
     ]

@@ -98,7 +98,6 @@ def test_one_fault_counts_once(found, count):
 
 def test_a_stall_is_not_left_to_mislead():
     assert "but an I/O waited 30" in failovers.in_words([failover(1, 0.002, wait_s=30)], 1)
-    assert "nvmf_fence" in failovers.in_words([failover(1, 19, fence_s=20, wait_s=20)], 1)
 
 
 def test_two_paths_that_are_loaded_as_two_namespaces_get_a_warning(streammix, target):
@@ -108,3 +107,22 @@ def test_two_paths_that_are_loaded_as_two_namespaces_get_a_warning(streammix, ta
     both = ("--target", subsystem.uri(), "--target", subsystem.uri(port=port))
     done = streammix("run", READS, *BRIEF, *both)
     assert any("are one namespace" in text for text in done.point["warnings"])
+
+
+def test_what_the_paths_went_through_is_in_the_answer(streammix, target):
+    """A path that is down, errors that a retry mends, and durable writes on SPDK's target."""
+    base = target.add_bdev("null")
+    target.rpc("bdev_error_create", base_name=base)
+    subsystem = target.add_subsystem(f"EE_{base}")
+    fault = {"io_type": "write", "error_type": "failure", "num": 3}
+    target.rpc("bdev_error_inject_error", name=f"EE_{base}", **fault)
+    down = subsystem.uri(port=free_port())
+    flags = ("--target", down, "--target", subsystem.uri(), "--set", "nvmf_multipath=failover")
+    load = ("4k:write:9:fua=1,flush:1", "--runtime", "200ms", "--ramp", "0", "--allow-writes")
+    done = streammix("run", *load, *flags, "--json")
+    answer = json.loads(done.stdout)
+    doubts = {one["kind"]: one["text"] for one in answer["doubts"]}
+    assert down in doubts["path"]
+    assert "ignores FUA and by default passes no flush" in doubts["durability"]
+    assert answer["points"][0]["retries"] == 3
+    assert "3 retries after errors" in done.stderr

@@ -67,6 +67,7 @@ class Stream(Figures, frozen=True, kw_only=True):
     size: int | None = None
     asked_size: int | None = None
     pattern: str | None = None
+    fua: bool = False
     asked_share: float | None = None
     share: float | None = None
 

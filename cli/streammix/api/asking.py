@@ -36,7 +36,7 @@ def ask(question: Question, watcher: Watcher | None) -> Result:
     if (done := _earlier(question, folder)) and done.state == "complete":
         return _as_it_is(Result(folder.path, done), question, watcher)
     guards.check_outputs(loaded)
-    may_write = guards.leave_to_write(loaded, question.given.get("allow_writes", False), watcher)
+    leave = guards.leave_to_write(loaded, question.given.get("allow_writes", False), watcher)
     guards.check_profiles(loaded)
     if loaded.plan.test and not native.engine().exists():
         raise RunFailed(f"the engine is missing: {native.engine()}; run make")
@@ -49,7 +49,7 @@ def ask(question: Question, watcher: Watcher | None) -> Result:
         watcher.say(f"{results.title}: {lead} {folder.path}")
         progress = Progress(watcher)
         session = Session(
-            loaded, results, folder, progress, watcher.stop, may_write, question.summarise
+            loaded, results, folder, progress, watcher.stop, leave, question.summarise
         )
         with watcher.stoppable(), _recorded(session, question):
             question.run(session)

@@ -29,7 +29,7 @@ def discover(
         raise BadInput(f"--client: {error}") from error
     given = set if isinstance(set, Mapping) else dict(pair.partition("=")[::2] for pair in set)
     options = {"nvmf_multipath": "failover", **given, "nvmf_target": uri}
-    return survey(options, server, (watcher or Watcher()).stop, is_thorough=True)
+    return survey(list(options.items()), server, (watcher or Watcher()).stop, "all")
 
 
 def _uri_of(host: str) -> str:

@@ -16,7 +16,7 @@ from streammix.text import printable
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("host", metavar="HOST", help="HOST[:PORT] on TCP (port 4420), or nvme+rdma://HOST[:PORT]")
+    add("host", metavar="HOST", help="HOST[:PORT][/NQN] on TCP, or nvme+rdma://HOST[:PORT]")
     add("--client", metavar="HOST", help="ask from this fio server")
     help_ = "how to connect, such as nvmf_hostnqn=NQN"
     add("--set", action="append", default=[], metavar="OPTION=VALUE", help=help_)
@@ -51,13 +51,20 @@ def _row(one: Finding) -> dict[str, str]:
         "Block": f"{one.block_size}{metadata}" if one.block_size else "",
         "ANA state": one.ana_state,
         "URI": one.uri,
-        "Notes": one.problem or ("" if one.nsid else "no namespace"),
+        "Notes": _notes(one),
     }
+
+
+def _notes(one: Finding) -> str:
+    notes = [one.problem or ("" if one.nsid else "no namespace")]
+    if one.referral:
+        notes.append(f"by a referral to {one.referral}")
+    return "; ".join(filter(None, notes))
 
 
 def _sum(found: Sequence[Finding]) -> str:
     usable = [one for one in found if one.nsid and not one.problem]
-    sizes = {(one.subnqn, one.nsid): one.capacity for one in usable}
+    sizes = {one.id: one.capacity for one in usable}
     if not sizes:
         return "No namespace that this host can use. Some targets need --set nvmf_hostnqn=NQN."
     subsystems = units.plural(len({one.subnqn for one in usable}), "subsystem")

@@ -114,6 +114,8 @@ def point_json(cell: Cell, point: Point) -> Json:
     more = (
         "initiator_limited",
         "failovers",
+        "retries",
+        "fence",
         "coverage",
         "checks",
         "why",

@@ -26,6 +26,24 @@ class Failover(Struct, frozen=True, kw_only=True):
     time: str | None = None
 
 
+class Fence(Struct, frozen=True, kw_only=True):
+    """What nvmf_fence did, as in the engine's report. Its waits are in no other figure."""
+
+    moved_writes: int = 0
+    held_writes: int = 0
+    wait_s: float = 0
+    pause_s: float = 0
+
+
+def combined(fences: Sequence[Fence]) -> Fence:
+    return Fence(
+        moved_writes=sum(one.moved_writes for one in fences),
+        held_writes=sum(one.held_writes for one in fences),
+        wait_s=max(one.wait_s for one in fences),
+        pause_s=max(one.pause_s for one in fences),
+    )
+
+
 def count(failovers: Sequence[Failover]) -> int:
     """What several namespaces or hosts went through at the same time counts once."""
     events, end_s, run = 0, 0.0, None
@@ -48,8 +66,6 @@ def in_words(failovers: Sequence[Failover], runs: int) -> str:
     events = count(failovers)
     words = units.plural(events, "failover") + (f" in {runs} runs" if runs > 1 else "")
     words += f"; the {'longest ' if events > 1 else ''}stall was {units.pause(worst.stall_s)}"
-    if worst.fence_s > worst.stall_s / 2:
-        words += " (the initiator held writes back meanwhile: see nvmf_fence)"
     wait_s = max(one.wait_s for one in failovers)
     if wait_s > 2 * worst.stall_s + _TOGETHER_S:
         words += f", but an I/O waited {units.pause(wait_s)}"

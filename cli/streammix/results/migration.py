@@ -7,6 +7,7 @@ from contextlib import suppress
 from msgspec import structs
 
 from streammix.analysis.comparison import Reading
+from streammix.doubts import Doubt
 from streammix.errors import BadInput
 from streammix.results import judge, readings
 from streammix.results.schema import Capacity, Cell, Point, Results, Role, Run
@@ -30,6 +31,7 @@ def migrate(results: Results, points_of_run: PointsOfRun) -> None:
         if cell.is_preparation:
             cell.role = "preparation"
         cell.runs = [_with_readings(run, points_of_run) for run in cell.runs]
+        cell.points = [_with_fence_doubt(point) for point in cell.points]
         _judge_again(results, cell)
     results.inputs = _inputs(results)
 
@@ -63,6 +65,14 @@ def _with_readings(run: Run, points_of_run: PointsOfRun) -> Run:
         own = next(point for point in points_of_run(run.number) if point.load == run.load)
         return readings.with_readings(run, own)
     return structs.replace(run, readings=run.readings or [Reading(None, run.iops, run.lat_us)])
+
+
+def _with_fence_doubt(point: Point) -> Point:
+    """The fence's wait was counted as the target's."""
+    if not any(one.fence_s > one.stall_s / 2 for one in point.failovers):
+        return point
+    text = "its stall and latencies include the time for which nvmf_fence held writes back"
+    return structs.replace(point, doubts=[*point.doubts, Doubt("fence", text)])
 
 
 def _judge_again(results: Results, cell: Cell) -> None:

@@ -20,7 +20,7 @@ from streammix.plans.schema import Plan, Profile, Rank, Scalar, Target, Test
 from streammix.plans.space import Goal, Option
 from streammix.plans.tests import Load
 from streammix.results.coverage import Coverage
-from streammix.results.failovers import Failover
+from streammix.results.failovers import Failover, Fence
 from streammix.results.integrity import Checked, Evidence, Ratios, Verified
 
 FORMAT = 1
@@ -125,6 +125,8 @@ class Point(Offered, frozen=True, kw_only=True):
     stalls: list[Stall] = []
     outages: list[Outage] = []
     failovers: list[Failover] = []
+    retries: int = 0
+    fence: Fence = Fence()
     hosts: list[Host] = []
     namespaces: list[Stream] = []
     cpu_taken: float | None = None
@@ -184,6 +186,13 @@ class Point(Offered, frozen=True, kw_only=True):
             when = f"{units.pause(longest.seconds)} at {units.duration(round(longest.start_s, 1))}"
             clock = f" ({units.time_of_day(longest.time)})" if longest.time else ""
             found.append(f"{lead} of {when}{clock}")
+        if self.retries:
+            found.append(
+                f"{self.retries:,} {'retries' if self.retries > 1 else 'retry'} after errors"
+            )
+        if self.fence.held_writes:
+            writes, wait = units.plural(self.fence.held_writes, "write"), self.fence.wait_s
+            found.append(f"nvmf_fence held {writes} for up to {units.pause(wait)}, not counted")
         return found
 
 

@@ -8,7 +8,7 @@ from msgspec import structs
 from streammix.analysis import demand, figures, ranking
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
-from streammix.results import coverage, integrity, series, why
+from streammix.results import coverage, failovers, integrity, series, why
 from streammix.results.figure_table import FIGURES
 from streammix.results.schema import Cell, CoreUse, Host, Point
 
@@ -30,6 +30,8 @@ def average(points: Sequence[Point]) -> Point:
         stalls=[stall for point in points for stall in point.stalls],
         outages=[outage for point in points for outage in point.outages],
         failovers=[failover for point in points for failover in point.failovers],
+        retries=sum(point.retries for point in points),
+        fence=failovers.combined([point.fence for point in points]),
         hosts=[_average_host(same) for same in zip(*(p.hosts for p in points), strict=True)],
         namespaces=figures.combine_namespaces([point.namespaces for point in points], weights),
         cpu_taken=max(_known(point.cpu_taken for point in points), default=None),

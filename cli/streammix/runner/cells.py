@@ -62,6 +62,7 @@ class CellRunner:
             len(bench.initiators),
             windows.of_passes(session.loaded),
             data.may_share(bench.initiators),
+            listed=session.leave.listed,
         )
         self._seconds = tests.seconds_of_run(test, self._workload)
         self.is_fill_complete = False
@@ -127,7 +128,7 @@ class CellRunner:
                 timetable.reached(interval.start_s + interval.seconds)
             session.progress.tick(latest)
 
-        read_only = not (session.may_write or places.is_embedded(bench.target))
+        read_only = not (session.leave.may_write or places.is_embedded(bench.target))
         paths = [(job, session.folder.jobs / name) for job, name in jobs]
         seconds = self._seconds
         if seconds and data.is_checked(self._workload, tests.options_of(self._test)):

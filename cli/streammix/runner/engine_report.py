@@ -10,7 +10,7 @@ from streammix.analysis.advice import Network
 from streammix.analysis.figures import Figures, Offered, Step, Stream
 from streammix.analysis.stages import Backlog, Stage
 from streammix.results import series
-from streammix.results.failovers import Failover
+from streammix.results.failovers import Failover, Fence
 from streammix.results.integrity import Checked, Ratios, Verified
 from streammix.results.schema import Outage
 
@@ -20,6 +20,8 @@ FORMAT = 1
 class PathFigures(Stream, frozen=True, kw_only=True, rename={"name": "address"}):
     name: str
     network: Network | None = None
+    connected: bool = True
+    spdk: bool = False
 
 
 class Namespace(Stream, frozen=True, kw_only=True):
@@ -68,6 +70,8 @@ class Group(Offered, frozen=True, kw_only=True):
     namespaces: list[Namespace] = []
     outages: list[Outage] = []
     failovers: list[Failover] = []
+    retries: int = 0
+    fence: Fence = Fence()
     flushes: Flushes | None = None
     stages: list[Stage] | None = None
     backlog_us: Backlog | None = None

@@ -46,7 +46,7 @@ class Errands:
                 list(zip(jobs, paths, strict=True)),
                 Path(folder),
                 None,
-                not session.may_write,
+                not session.leave.may_write,
                 session.progress.tick,
                 session.stop,
             )

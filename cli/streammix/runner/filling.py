@@ -59,7 +59,7 @@ class Filling:
         if key not in self._done:
             self._done[key] = Filled()
             try:
-                if self._session.may_write and is_wanted(plan, self._bench.target):
+                if self._session.leave.may_write and is_wanted(plan, self._bench.target):
                     self._done[key] = self._fill_for(writer)
             except RunFailed as failure:
                 if any(self._fills.values()):

@@ -13,7 +13,9 @@ from streammix.plans import job_files, places, tests
 from streammix.plans.job_files import Options
 from streammix.plans.loading import Loaded
 from streammix.plans.schema import Embedded, Setting
-from streammix.runner import filling, stars
+from streammix.runner import filling
+from streammix.runner.inventory import Inventory
+from streammix.runner.session import Leave
 from streammix.shapes import Key
 from streammix.targets.embedded import EmbeddedTarget
 from streammix.targets.rpc import RpcError
@@ -58,18 +60,25 @@ def written_places(loaded: Loaded) -> list[str]:
     return list(dict.fromkeys(uri for target in targets for uri in places.all_uris(target)))
 
 
-def leave_to_write(loaded: Loaded, is_allowed: bool, watcher: Watcher) -> bool:
-    """Whether fio may write. BadInput if it would have to, and may not."""
+def leave_to_write(loaded: Loaded, is_allowed: bool, watcher: Watcher) -> Leave:
+    """BadInput if fio would have to write, and may not."""
     written = written_places(loaded)
     may_fill = is_allowed and any(filling.is_wanted(loaded.plan, t) for t in loaded.plan.target)
-    if written or may_fill:
-        stars.show(loaded, list(_jobs(loaded)), watcher)
-    if is_allowed or not written:
-        return is_allowed
+    if not (written or may_fill):
+        return Leave(is_allowed, {})
+    inventory, jobs = Inventory(), list(_jobs(loaded))
+    for target in loaded.plan.target:
+        if places.is_embedded(target):
+            continue
+        inventory.show_stars(target, jobs, watcher)
+        if not is_allowed:
+            inventory.read_others(target, jobs, watcher)
     threat = f"this writes to {', '.join(written)} and destroys the data there"
-    if watcher.confirm(threat):
-        return True
-    raise BadInput(f"{threat}; to allow that, give --allow-writes")
+    if inventory.contents:
+        threat += f", including {inventory.contents}"
+    if not (is_allowed or watcher.confirm(threat)):
+        raise BadInput(f"{threat}; to allow that, give --allow-writes")
+    return Leave(True, inventory.listed)
 
 
 def check_profiles(loaded: Loaded) -> None:

@@ -3,8 +3,8 @@
 import base64
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from streammix import native, units
 from streammix.plans import data, job_files, pacing, places, tests, workloads
@@ -44,6 +44,7 @@ class JobWriter:
     folder: Folder
     spare_cpus: Sequence[int] = ()
     hosts: int = 1
+    listed: Mapping[tuple[str, ...], Collection[str]] = field(default_factory=dict, kw_only=True)
     bounds: Sequence[Window] = ()  # to which a pass over the capacity must keep
     may_share: bool = False  # whether two hosts may be on one namespace
 
@@ -54,7 +55,7 @@ class JobWriter:
             place = list(window.options)
             if initiator.uris != window.own_targets:
                 place = [one for one in place if one[0] not in workloads.TARGET_OPTIONS]
-                place += _where(initiator.uris)
+                place += where(initiator.uris)
             sections.append((f"window{number}", [*place, *options.items()]))
         return Job(initiator, self._text(sections, initiator), None, None)
 
@@ -94,7 +95,7 @@ class JobWriter:
         name = f"job-{name}" if job_files.is_global(name) else name
         for uris, depth in zip(parts, depths, strict=True):
             sections.append(
-                (name, [*_where(uris), ("iodepth", str(depth))] if depth else _where(uris))
+                (name, [*where(uris), ("iodepth", str(depth))] if depth else where(uris))
             )
         oio = threads * sum(depths) or None
         return Job(initiator, self._text(sections, initiator), threads * len(parts), oio)
@@ -171,7 +172,7 @@ class JobWriter:
             dropped |= {"cpus_allowed", "cpus_allowed_policy"}
         ours = list(shared.items())
         if list(initiator.uris) != self.workload.own_targets:
-            ours += _where(initiator.uris)
+            ours += where(initiator.uris)
             dropped |= workloads.TARGET_OPTIONS
         sections = [("global", ours)]
         jobs = iter(job_files.jobs(self.workload.sections))
@@ -188,6 +189,10 @@ class JobWriter:
         return pacing.scaled(job | tests.options_of(self.test), load.speed)
 
     def _text(self, sections: Sequence[Section], initiator: Initiator) -> str:
+        if (ids := self.listed.get(initiator.uris)) is not None:
+            (name, shared), *jobs = sections
+            only = [("nvmf_listed", line) for line in _joined(sorted(ids) or ["none"], ",")]
+            sections = [(name, [*shared, *only]), *jobs]
         lines = []
         for name, options in sections:
             lines += ["", f"[{name}]"]
@@ -212,7 +217,7 @@ class JobWriter:
         return [(workloads.FILE_OPTIONS.get(key, f"{key}_data"), piece) for piece in pieces]
 
 
-def _where(uris: Sequence[str]) -> list[Option]:
+def where(uris: Sequence[str]) -> list[Option]:
     """In as many lines as it takes."""
     if places.is_uri(uris[0]):
         first, *more = _joined(uris, ",")

@@ -14,7 +14,7 @@ from streammix.plans.job_files import Section
 from streammix.plans.tests import Load
 from streammix.results import failovers, integrity, series
 from streammix.results.schema import CoreUse, Host, Point, Status
-from streammix.runner import breakdown
+from streammix.runner import breakdown, paths
 from streammix.runner.engine_report import Group
 from streammix.runner.fio import Outcome
 from streammix.runner.placement import Placement
@@ -134,6 +134,8 @@ def _point(
         namespaces=figures.combine_namespaces([group.namespaces for group in groups], together),
         cpu_taken=max(taken.values(), default=None),
         kept_waiting=[who for who, share in taken.items() if share > CPU_TAKEN],
+        retries=sum(group.retries for group in groups),
+        fence=failovers.combined([group.fence for group in groups]),
         failovers=[
             structs.replace(failover, run=run.number, host=number)
             for number, group in enumerate(groups)
@@ -142,6 +144,7 @@ def _point(
         cores=cores,
         iops_per_core=(cores.iops or total.iops) / cores.host if cores and cores.host else None,
         warnings=list(dict.fromkeys([*warnings, *crowding, *_skew(outcomes, runtime_s)])),
+        doubts=list(paths.doubts(groups)),
         flushes=_flushes(groups),
         data=integrity.common_ratios(group.data for group in groups),
         check=integrity.sum_of_checks(group.check for group in groups),

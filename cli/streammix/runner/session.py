@@ -1,7 +1,7 @@
 """One command's work in one results folder."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -21,6 +21,14 @@ def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
+@dataclass(frozen=True)
+class Leave:
+    """What the user has allowed. `listed` has the ids that stars may take, by a host's URIs."""
+
+    may_write: bool
+    listed: Mapping[tuple[str, ...], Collection[str]]
+
+
 @dataclass
 class Session:
     loaded: Loaded
@@ -28,7 +36,7 @@ class Session:
     folder: Folder
     progress: Progress
     stop: Stop
-    may_write: bool
+    leave: Leave
     summarise: Callable[[Results], None]
     _next_save: float = field(default=0, init=False)
 

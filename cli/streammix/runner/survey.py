@@ -3,15 +3,17 @@
 import re
 import signal
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from streammix import native, processes
 from streammix.errors import BadInput, RunFailed
 from streammix.plans import job_files
+from streammix.plans.job_files import Option
 from streammix.runner.outputs import Outputs
 from streammix.watch import Stop
 
@@ -24,14 +26,17 @@ class Finding:
     """One namespace behind one listener; with `nsid` 0, a listener that gave none.
 
     `taken`: a run on the same address would use it. `problem`: why none can, or empty.
+    `id` is the same on each path of a namespace. `holds` is None unless it was read.
     """
 
     uri: str
     listener: str
     subnqn: str
     nsid: int
+    id: str
     taken: bool
     problem: str
+    referral: str
     model: str
     serial: str
     ana_state: str
@@ -39,6 +44,12 @@ class Finding:
     block_size: int
     metadata_size: int
     protection_type: int
+    holds: str | None
+
+    @property
+    def place(self) -> str:
+        """The part of `id` that stands for any namespace with this subsystem and NSID."""
+        return self.id.partition("-")[0]
 
 
 @dataclass(frozen=True)
@@ -48,14 +59,14 @@ class _Answer:
 
 
 def survey(
-    options: Mapping[str, str | None], server: str | None, stop: Stop, *, is_thorough: bool
+    options: Sequence[Option], server: str | None, stop: Stop, listing: Literal["all", "contents"]
 ) -> list[Finding]:
     """`options` are the engine's: the addresses, and how to connect."""
-    job = {"ioengine": str(native.engine()), **options, "stream_messages": "-"}
-    job["nvmf_list"] = "all" if is_thorough else "taken"
-    lines = [key if value is None else f"{key}={value}" for key, value in job.items()]
+    ours = [("stream_messages", "-"), ("nvmf_list", listing)]
+    job = [("ioengine", str(native.engine())), *options, *ours]
+    lines = [key if value is None else f"{key}={value}" for key, value in job]
     for line in lines:
-        if re.search(r"[\x00-\x1f;#]", line) or len(line) > job_files.LONGEST_VALUE:
+        if re.search(r"[\x00-\x1f;#]", line) or len(line) > job_files.LONGEST_LINE:
             raise BadInput(f"a fio job file cannot hold {line[:200]!r}")
     with tempfile.TemporaryDirectory(prefix="streammix-") as folder:
         path = Path(folder, "list.fio")
