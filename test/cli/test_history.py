@@ -1,20 +1,15 @@
 """Many results of one test over time, on made results whose steps are known."""
 
-import copy
-import json
-import lzma
 import random
 import re
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import pytest
 
-from cli.driver import DEMO
+from cli import made
 from streammix.questions.history.steps import course_of
-from streammix.results import folder
-
-RELEASE = Path(__file__).parent / "release"
+from streammix.results.folder import Folder
+from streammix.results.schema import Capacity, Curve
 
 
 def noisy(levels, seed, noise=0.02):
@@ -22,77 +17,70 @@ def noisy(levels, seed, noise=0.02):
     return [level * chance.lognormvariate(0, noise) for level in levels]
 
 
-def nights(home, base, change, factors):
-    """Copies of a result, a day apart, each changed by its factor. The latest comes first."""
-    made = []
-    for night, factor in enumerate(factors, 1):
-        results = copy.deepcopy(base)
-        change(results, factor)
-        started = datetime(2026, 3, 1) + timedelta(days=night)
-        results |= {"label": f"night-{night}", "started": f"{started.isoformat()}+00:00"}
-        made.insert(0, home / f"result{night}")
-        made[0].mkdir()
-        (made[0] / "results.json").write_text(json.dumps(results))
-    return made
+def run_at(factor, target="A", **more):
+    point = made.steady(round(100_000 * factor), load=made.Load(1, 32))
+    return made.results([made.cell([point], target=target)], **more)
 
 
-def with_iops(results, factor):
-    results["cells"][0]["points"][0]["total"]["iops"] = 100_000 * factor
-    results["versions"]["fio"] = "3.40" if factor > 0.95 else "3.41"
+def curve_to(factor):
+    iops = round(40_000 * factor)
+    point = made.steady(iops)
+    found = Capacity(
+        **{"target": "A", "setting": None, "test": "made", "load": point.load, "beyond": None},
+        **{"iops": iops, "speed": None, "low": iops, "high": 1.05 * iops, "peak_iops": None},
+        **{"qd": None, "faults": [], "warnings": []},
+    )
+    curve = Curve(limits=[], targets=[found])
+    return made.results([made.cell([point], role="confirm")], question="curve", curve=curve)
 
 
 @pytest.fixture
-def one_run(shared):
-    return shared(*DEMO).results
+def report(call, tmp_path):
+    """Saves results a day apart, and gives `report` the latest first."""
+
+    def run(nights):
+        for night, results in enumerate(nights, 1):
+            results.label = results.label or f"night-{night}"
+            results.started = (datetime(2026, 3, 1) + timedelta(days=night)).isoformat()
+            (tmp_path / str(night)).mkdir()
+            Folder(tmp_path / str(night)).save(results)
+        status, said, error = call("report", *range(len(nights), 0, -1), "--out", "out")
+        assert status == 0, error
+        return said, (tmp_path / "out/report.html").read_text()
+
+    return run
 
 
-def test_a_step_is_named_by_its_label(call, tmp_path, one_run):
-    factors = noisy([1] * 20 + [0.9] * 10, seed=1, noise=0.015)
-    status, said, _ = call("report", *nights(tmp_path, one_run, with_iops, factors), "--out", "out")
-    assert status == 0
-    found = re.search(r"A step for the worse at night-21: IOPS down (\d+)% \((\d+) to (\d+)%", said)
-    assert int(found[2]) <= 10 <= int(found[3])
+def test_a_step_is_named_by_its_label(report):
+    factors = noisy([1] * 20 + [0.9] * 10, seed=1)
+    versions = [{"fio": "3.40"}] * 20 + [{"fio": "3.41"}] * 10
+    said, page = report([run_at(f, versions=v) for f, v in zip(factors, versions, strict=True)])
+    found = re.search(r"A step for the worse at night-21: IOPS down \d+% \((\d+) to (\d+)%", said)
+    assert int(found[1]) <= 10 <= int(found[2])
     assert said.count("A step") == 1
     assert "Also changed at night-21: version.fio: 3.40 → 3.41" in said
     assert re.findall(r"^night-(\d+) ", said, re.MULTILINE) == [str(n) for n in range(1, 31)]
-    assert 'class="answer missed' in (tmp_path / "out/report.html").read_text()
+    assert 'class="answer missed' in page
 
 
-def test_results_without_a_step_name_none_but_own_up_to_a_bad_night(call, tmp_path, one_run):
-    factors = noisy([1] * 29 + [0.5], seed=2)
-    said = call("report", *nights(tmp_path, one_run, with_iops, factors), "--out", "out")[1]
+def test_results_without_a_step_name_none_but_own_up_to_bad_nights(report):
+    nights = [run_at(factor) for factor in noisy([1] * 29 + [0.5], seed=2)]
+    nights[6] = made.results([made.cell([])], state="failed")
+    nights[29].label = "night-29"
+    said, page = report(nights)
     assert "No lasting change is proven in 30 results" in said
-    assert re.search(r"night-30 \(IOPS down (49|5\d)%\) stands alone", said)
+    assert re.search(r"night-29 \(2\) \(IOPS down (49|5\d)%\) stands alone; but night-7 fail", said)
     assert "A step" not in said
+    assert 'class="answer unjudged' in page
 
 
-def test_results_of_several_targets_stay_side_by_side(call, tmp_path, one_run):
-    def on_its_own_target(results, name):
-        results["plan"]["target"][0]["name"] = results["targets"][0]["name"] = name
-        results["cells"][0]["target"] = name
-
-    call("report", *nights(tmp_path, one_run, on_its_own_target, "abcde"), "--out", "out")
-    assert "Side by side" in (tmp_path / "out/report.html").read_text()
+def test_results_of_several_targets_stay_side_by_side(report):
+    assert "Side by side" in report([run_at(1, target=name) for name in "ABCDE"])[1]
 
 
-def test_the_answers_of_curves_over_time(call, tmp_path):
-    (tmp_path / "old").write_bytes(
-        lzma.decompress((RELEASE / "curve/results.json.xz").read_bytes())
-    )
-    curve = folder.read_results(tmp_path / "old")
-    found = curve.curve.targets[0]
-    curve.cells = [cell for cell in curve.cells if cell.target == found.target]
-    for cell in curve.cells:
-        cell.points = [point for point in cell.points if point.load.asked == found.load]
-    folder.Folder(tmp_path).save(curve)
-
-    def with_capacity(results, factor):
-        results["curve"]["targets"][0]["iops"] = 40_000 * factor
-
-    base = json.loads((tmp_path / "results.json").read_text())
-    made = nights(tmp_path, base, with_capacity, noisy([1] * 4 + [1.5] * 4, seed=3))
-    said = call("report", *made, "--out", "out")[1]
-    assert re.search(r"A step for the better at night-5: capacity.* up [45]\d%", said)
+def test_the_answers_of_curves_over_time(report):
+    said, _ = report([curve_to(factor) for factor in noisy([1] * 4 + [1.5] * 4, seed=3)])
+    assert re.search(r"A step for the better at night-5: capacity up [45]\d%", said)
 
 
 @pytest.mark.parametrize("count", [5, 12, 30])

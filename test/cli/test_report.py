@@ -4,9 +4,11 @@ import re
 
 import pytest
 
-from cli.driver import DEMO, QUICK_SWEEP, REPLAY
+from cli import made
+from cli.driver import BRIEF, DEMO, QUICK_SWEEP, READS, REPLAY
 from harness.browser import open_page
 from streammix.report.chart import Chart
+from streammix.results.folder import Folder
 
 # Draws the folded figures too, and lists each figure's caption, axis titles and drawn traces.
 FIGURES = """async () => {
@@ -131,6 +133,27 @@ def test_a_latency_axis_keeps_its_marks_at_their_values():
     (line,), layout = chart.to_plotly_json().values()
     assert (line["x"], line["y"], line["error_y"]["array"]) == ([1, 2], [None, 1.5], [0, 0.0005])
     assert (layout["shapes"][0]["y0"], 10 ** layout["annotations"][0]["y"]) == (0.002, 0.001)
+
+
+def test_a_comparison_shows_no_pooled_value_of_a_figure_that_it_judged(call, tmp_path):
+    for name, latencies in {"base": (100, 900, 300), "new": (400, 400, 410)}.items():
+        (tmp_path / name).mkdir()
+        cell = made.cell([made.steady(5000, us) for us in latencies])
+        Folder(tmp_path / name).save(made.results([cell]))
+    call("compare", "base", "new", "--out", "out")
+    page = (tmp_path / "out/report.html").read_text()
+    headings = set(re.findall(r"<th[^>]*>([^<]*)</th>", page))
+    assert ">p99</td><td>0.3 ms</td>" in page
+    assert {"p50", "max"} <= headings and not {"p99", "mean", "IOPS"} & headings
+    assert "An I/O is due when" in page
+
+
+def test_each_namespace_has_a_row(streammix):
+    done = streammix("run", READS, *BRIEF, "--target", "null://1g", "--target", "null://2g")
+    rows = done.sheet("namespaces.csv")
+    assert [row["namespace"] for row in rows] == ["null://1g", "null://2g"]
+    total = sum(float(row["iops"]) for row in rows)
+    assert total == pytest.approx(done.point["total"]["iops"], rel=1e-3)
 
 
 def test_a_replay_is_drawn_over_time(shared):

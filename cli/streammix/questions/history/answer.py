@@ -1,11 +1,13 @@
 """The steps in many results of one test, in words."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from streammix import units
 from streammix.analysis import difference
 from streammix.doubts import Doubt
+from streammix.errors import BadInput
 from streammix.questions import cautions, comparisons, verdicts
 from streammix.questions.history import drawing
 from streammix.questions.history.steps import Step
@@ -37,7 +39,7 @@ def is_one_test(results: Sequence[Results]) -> bool:
 
 
 def of(results: Sequence[Results]) -> Answer:
-    named = names_of(sorted(results, key=lambda one: datetime.fromisoformat(one.started)))
+    named = list(_named(sorted(results, key=_start_of)))
     names, each = [name for name, _ in named], [spots_of(one) for one in named]
     tracks = tracks_of(each)
     if not tracks:
@@ -64,6 +66,22 @@ def of(results: Sequence[Results]) -> Answer:
         sections=[Section("Over time", [Part(charts=charts), Part("", _METHOD, table=table)])],
         details=[] if named[-1][1].curve else last,
     )
+
+
+def _start_of(results: Results) -> float:
+    try:
+        return datetime.fromisoformat(results.started).timestamp()
+    except ValueError as error:
+        raise BadInput(f"{results.folder}: `started` is not a time: {results.started!r}") from error
+
+
+def _named(results: Sequence[Results]) -> Iterator[Named]:
+    """A build that ran on several nights keeps its label."""
+    seen: Counter[str] = Counter()
+    for name, one in names_of(results):
+        name = one.label or name
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name} ({seen[name]})", one
 
 
 def _of_curves(named: Sequence[Named]) -> Iterator[Doubt]:
