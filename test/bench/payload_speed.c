@@ -9,6 +9,14 @@
 #define BUFFERS 32
 #define WRITES 500000
 
+static uint64_t busy_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return timespec_ns(&time);
+}
+
 int main(int argc, char **argv)
 {
 	static char buffers[BUFFERS][BYTES] __attribute__((aligned(BYTES)));
@@ -20,10 +28,10 @@ int main(int argc, char **argv)
 	payload_init(&payload, (struct ratios){strtod(argv[1], NULL), strtod(argv[2], NULL), BYTES},
 		     false);
 
-	uint64_t start_ns = clock_ns();
+	uint64_t start_ns = busy_ns();
 
 	for (uint64_t i = 0; i < WRITES; i++)
 		payload_fill(&payload, generation++, i * BYTES, buffers[i % BUFFERS], BYTES);
-	printf("%.2f\n", (double)WRITES * BYTES / (double)(clock_ns() - start_ns));
+	printf("%.2f\n", (double)WRITES * BYTES / (double)(busy_ns() - start_ns));
 	return EXIT_SUCCESS;
 }

@@ -32,6 +32,7 @@ def test_the_shipped_plan(streammix):
     assert point["longest_stall_s"] == max(one["stall_s"] for one in found)
     assert f"{len(found)} failovers; the longest stall was" in command.stderr
     assert "limits held: max under 2 s" in command.stderr
+    assert "writes were checked, across 3 failovers" in command.stderr
     rows = re.findall(r"<tr>.*?</tr>", (command.out / "report.html").read_text(), re.DOTALL)
     cells = [re.findall(r">([^<]*)</td>", row) for row in rows]
     happened = [row for row in cells if row[2:] and row[2].startswith(("failover", "action"))]
