@@ -84,9 +84,6 @@ def resources(host: Host) -> Iterator[Check]:
     wanted = "1024 MiB free, for RDMA and PCIe; TCP needs none"
     fix = f"sudo sysctl -w vm.nr_hugepages={pages}"
     yield _advise("engine", "hugepages", free_mb >= 1024, f"{free_mb} MiB free", wanted, fix)
-    name = "kernel.io_uring_disabled"
-    if host.sysctl(name) is not None:
-        yield _compare("engine", name, host.sysctl(name), "0", f"sudo sysctl -w {name}=0")
 
 
 def rdma(host: Host) -> Iterator[Check]:

@@ -1,10 +1,11 @@
 """Where the compiled parts, fio and the templates are.
 
-A checkout has them beside cli/, and `make install` lays its folder out the same way. A package from
-pip carries their sources instead, and builds them when one is first asked for.
+A checkout has them beside cli/, and `make install` and the bundle lay their folder out the same
+way. A package from pip carries their sources instead, and builds them on first use.
 """
 
 import os
+import re
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -61,6 +62,24 @@ def describe() -> Path:
 
 def templates() -> Path:
     return _ROOT / "job_templates"
+
+
+def fio_parts() -> dict[str, Path]:
+    """What runs our fio and engine on a host that has neither, by the names that they get there.
+
+    `fio` is the dynamic loader, which gives a process its name. The rest is in `lib/`.
+    """
+    runtime = _ROOT / "runtime"
+    if runtime.is_dir():  # a bundle
+        program, loader = runtime / "programs/fio", runtime / "lib/ld.so"
+        libraries = list(runtime.glob("lib/lib*.so*"))
+    else:
+        program = fio()
+        listing = subprocess.run(["ldd", program, engine()], capture_output=True, text=True).stdout
+        loader = Path(re.findall(r"^\t(/.+) \(0x", listing, re.MULTILINE)[0])
+        libraries = list(map(Path, re.findall(r" => (/.+) \(0x", listing)))
+    parts = {"fio": loader, "lib/fio": program, "lib/streammix": engine()}
+    return parts | {f"lib/{library.name}": library for library in libraries}
 
 
 def versions() -> str:

@@ -28,6 +28,7 @@ def spawn(
     err: IO[bytes] | None = None,
     env: dict[str, str] | None = None,
     last_signal: int = signal.SIGKILL,
+    stdin: int = subprocess.DEVNULL,
 ) -> Process:
     """A child that the terminal's Ctrl-C misses, and that gets `last_signal` if we are killed."""
     parent = os.getpid()
@@ -40,7 +41,7 @@ def spawn(
     try:
         return subprocess.Popen(
             command,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=out,
             stderr=err or out,
             env={**os.environ, **(env or {})},

@@ -4,6 +4,7 @@
 #include "glue/choose.h"
 #include "glue/client.h"
 #include "glue/fault.h"
+#include "glue/gate.h"
 #include "glue/interrupt.h"
 #include "glue/io.h"
 #include "glue/options.h"
@@ -45,6 +46,8 @@ int run_setup_job(struct thread_data *td)
 		client_adopt_thread();
 		interrupt_watch();
 		planning.error = plan_make(&plan, td->io_ops, &cause);
+		if (!planning.error)
+			gate_pass(GATE_PLANNED, &interrupted);
 		/* After SPDK has started, so that it runs before any handler that ends the process.
 		 */
 		on_exit(keep_failure, NULL);
@@ -147,6 +150,8 @@ int run_start_job(struct thread_data *td)
 	sched_getaffinity(0, sizeof(worker->cores), &worker->cores);
 	worker->state = WORKER_READY;
 	worker->has_started = !error && meet_peers(worker);
+	if (worker->has_started)
+		gate_pass(GATE_CONNECTED, &interrupted);
 	if (!worker->has_started)
 		steer_error(td, ECANCELED);
 	else

@@ -43,7 +43,7 @@ LIMITS |= timing.LIMITS
 # These print their own tables.
 ALONE = {
     name: f"bench.{name}"
-    for name in ("edges", "judging", "search", "answers", "causes", "data", "checking")
+    for name in ("edges", "hosts", "judging", "search", "answers", "causes", "data", "checking")
 }
 
 

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from cli import servers
 from harness import paths
 from harness.target import Target
 from install import user
@@ -124,6 +125,16 @@ def test_it_serves_spdks_performance_script(unpacked, tmp_path, monkeypatch):
         counters = [target.iostat(subsystem.bdevs[0])]
     script.parse_results(tmp_path, "nvmf_results.csv")
     lab.assert_true_of_the_run(tmp_path, script.NAME, counters)
+
+
+def test_it_takes_its_fio_to_another_host(unpacked, target, tmp_path):
+    with servers.ssh_server(tmp_path) as (address, ssh):
+        where = [f"--client={address}={target.add_subsystem().uri()}", "--allow-writes"]
+        user.run(
+            unpacked / "bin/streammix", *user.MAIN_JOB, *where, cwd=tmp_path, STREAMMIX_SSH=ssh
+        )
+    user.check_main_job(tmp_path)
+    assert any(tmp_path.glob("0/streammix/hosts/*/lib/libmlx5-rdmav*.so"))
 
 
 def test_its_size_licences_and_sources(unpacked):

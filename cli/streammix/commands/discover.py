@@ -17,7 +17,7 @@ from streammix.text import printable
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("host", metavar="HOST", help="HOST[:PORT][/NQN] on TCP, or nvme+rdma://HOST[:PORT]")
-    add("--client", metavar="HOST", help="ask from this fio server")
+    add("--client", metavar="HOST", help="ask from ssh://HOST or a fio server")
     help_ = "how to connect, such as nvmf_hostnqn=NQN"
     add("--set", action="append", default=[], metavar="OPTION=VALUE", help=help_)
     add("--json", action="store_true", help="print JSON")

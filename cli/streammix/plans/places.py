@@ -7,7 +7,6 @@ import re
 import socket
 from dataclasses import dataclass
 from typing import Literal
-from urllib.parse import urlsplit
 
 import msgspec
 
@@ -32,7 +31,7 @@ def addresses(*texts: str) -> tuple[Address, ...]:
 
 @dataclass(frozen=True)
 class Initiator:
-    """A fio server in fio's spelling, or this host if `server` is None."""
+    """A fio server in fio's spelling or as ssh://HOST, or this host if `server` is None."""
 
     server: str | None
     uris: tuple[str, ...]
@@ -46,6 +45,8 @@ class Initiator:
     def is_this_host(self) -> bool:
         if self.server is None or self.server.startswith("sock:"):
             return True
+        if is_ssh(self.server):
+            return is_own_address(ssh_host(self.server)[-1])
         return is_own_address(re.sub(r"^ip[46]?:|,\d+$", "", self.server))
 
     @property
@@ -79,9 +80,11 @@ def split_uris(texts: list[str]) -> tuple[str, ...]:
 
 
 def parse_client(text: str) -> Initiator:
-    """HOST[=URI,...]. HOST is as for `fio --client`, or HOST:PORT, or [ADDRESS]:PORT."""
+    """HOST[=URI,...]. HOST is as for `fio --client`, or HOST:PORT, [ADDRESS]:PORT or ssh://HOST."""
     server, _, uris = text.partition("=")
-    if found := re.fullmatch(r"\[(.+)\](?::(\d+))?", server):
+    if is_uri(server):
+        ssh_host(server)
+    elif found := re.fullmatch(r"\[(.+)\](?::(\d+))?", server):
         server = ",".join(filter(None, [f"ip6:{found[1]}", found[2]]))
     elif not server.startswith("sock:"):
         server = re.sub(r"^([^:]+):(\d+)$", r"\1,\2", server)
@@ -182,11 +185,26 @@ def is_remote(address: str) -> bool:
     return "://" in address
 
 
+def is_ssh(server: str | None) -> bool:
+    return server is not None and server.startswith("ssh://")
+
+
+def ssh_host(address: str) -> list[str]:
+    """For ssh://[USER@]HOST[:PORT]: what names the host to ssh. Its last word is the host."""
+    pattern = r"ssh://(?:([^:/\s]+)@)?(?:\[([^]\s]+)\]|(\w[^@:/,\s]*))(?::(\d+))?/?"
+    if not (found := re.fullmatch(pattern, address)):
+        raise ValueError(f"{address} is not ssh://[USER@]HOST[:PORT]")
+    user, bracketed, name, port = found.groups()
+    return [
+        *(["-p", port] if port else []),
+        *(["-l", user] if user else []),
+        "--",
+        bracketed or name,
+    ]
+
+
 def ssh_arguments(address: str) -> tuple[list[str], str]:
     """For ssh://[USER@]HOST[:PORT]/PATH: what names the host to ssh, and the path."""
-    parts = urlsplit(address)
-    if parts.scheme != "ssh" or not parts.hostname or len(parts.path) < 2:
+    if not (found := re.fullmatch(r"(ssh://[^/]+)(/.+)", address)):
         raise ValueError(f"{address} is neither a path nor ssh://[USER@]HOST[:PORT]/PATH")
-    port = ["-p", str(parts.port)] if parts.port else []
-    user = ["-l", parts.username] if parts.username else []
-    return [*port, *user, "--", parts.hostname], parts.path
+    return ssh_host(found[1]), found[2]

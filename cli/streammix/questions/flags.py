@@ -205,7 +205,7 @@ SHARED = [
         Flag(
             "client",
             "HOST[=URI,...]",
-            "run on this fio server, against its own targets if given; repeat for several",
+            "run on ssh://HOST or a fio server, on its own targets if given; repeat for several",
             repeats=True,
             target="clients",
         ),

@@ -117,6 +117,7 @@ class Point(Offered, frozen=True, kw_only=True):
     connections: int | None
     runtime_s: float
     stream_spread: str | None = None
+    kernel_io: str | None = None
     oversubscribed: bool = False
     total: Figures
     streams: list[Stream]

@@ -63,6 +63,7 @@ class Group(Offered, frozen=True, kw_only=True):
     asked_qd: int | None = None
     wire_qd: int | None = None
     spread: str | None = None
+    kernel_io: str | None = None
     connections: int | None = None
     total: Figures
     streams: list[Stream]

@@ -13,7 +13,7 @@ import msgspec
 from streammix import native, processes, units
 from streammix.results.folder import RUN_VARIABLE
 from streammix.results.intervals import Interval
-from streammix.runner import engine_report
+from streammix.runner import engine_report, servers
 from streammix.runner.engine_report import Group, Report
 from streammix.runner.jobs import Job
 from streammix.runner.outputs import Outputs
@@ -70,20 +70,23 @@ class Launch:
 
 def run(launch: Launch) -> list[Outcome]:
     with ExitStack() as children:
+        names = [job.initiator.server for job, _ in launch.jobs]
+        hosts = children.enter_context(servers.started(names, launch.stop))
         running = []
         for number, (job, path) in enumerate(launch.jobs, 1):
             is_remote = job.initiator.server is not None
             outputs = Outputs(launch.folder / (f"host{number}" if is_remote else "fio"), is_remote)
-            running.append(_Running(job, _start(job, path, outputs, launch), outputs))
+            running.append(_Running(job, _start(job, path, outputs, launch, hosts), outputs))
             children.callback(processes.kill, running[-1].process)
-        _wait(running, launch)
+        _wait(running, launch, hosts)
     return [_outcome(one, bool(launch.stop.requests)) for one in running]
 
 
-def _start(job: Job, path: Path, outputs: Outputs, launch: Launch) -> processes.Process:
+def _start(
+    job: Job, path: Path, outputs: Outputs, launch: Launch, hosts: servers.Servers
+) -> processes.Process:
     command: list[str | Path] = [native.fio(), "--output-format=json", "--eta=never"]
-    if job.initiator.server:
-        command.append(f"--client={job.initiator.server}")
+    command += hosts.client_flags(job.initiator.server)
     if launch.read_only:
         command.append("--readonly")
     # A client needs a signal that it can pass on to its server.
@@ -93,11 +96,12 @@ def _start(job: Job, path: Path, outputs: Outputs, launch: Launch) -> processes.
         return processes.spawn([*command, path.absolute()], out, err, env, last_signal)
 
 
-def _wait(running: Sequence[_Running], launch: Launch) -> None:
+def _wait(running: Sequence[_Running], launch: Launch, hosts: servers.Servers) -> None:
     stop = launch.stop
     deadline = time.monotonic() + (launch.seconds or float("inf")) + OVERTIME_S
     seen = 0.0
     while _unfinished(running) and not stop.requests and time.monotonic() < deadline:
+        hosts.open_gate([one.job.initiator.server for one in _unfinished(running)])
         for one in running:
             one.outputs.collect()
         latest = [interval for one in running for interval in one.outputs.latest()]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from streammix import native, units
+from streammix import units
 from streammix.plans import data, job_files, pacing, places, tests, workloads
 from streammix.plans.job_files import Option, Options, Section
 from streammix.plans.places import Initiator
@@ -15,6 +15,7 @@ from streammix.plans.tests import Load
 from streammix.plans.windows import Window
 from streammix.plans.workloads import Workload
 from streammix.results.folder import ENGINE_FILES, Folder
+from streammix.runner.servers import engine_for
 
 _FEWEST_INTERVALS = 20
 _MOST_INTERVALS = 200_000
@@ -107,7 +108,7 @@ class JobWriter:
 
     def _shared(self, initiator: Initiator) -> dict[str, str | None]:
         options: dict[str, str | None] = {
-            "ioengine": str(native.engine()),
+            "ioengine": engine_for(initiator.server),
             **(
                 dict.fromkeys(ENGINE_FILES, "-") if initiator.server else self.folder.engine_files()
             ),

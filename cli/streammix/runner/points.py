@@ -119,6 +119,7 @@ def _point(
         oio=None if groups[0].steps else _sum([group.asked_qd for group in groups]),
         wire_qd=_sum([group.wire_qd for group in groups]),
         connections=_sum([group.connections for group in groups]),
+        kernel_io=",".join(sorted({g.kernel_io for g in groups if g.kernel_io})) or None,
         stream_spread=max((group.spread for group in groups if group.spread), default=None),
         runtime_s=runtime_s,
         oversubscribed=bool(crowding),

@@ -14,6 +14,7 @@ from streammix import native, processes
 from streammix.errors import BadInput, RunFailed
 from streammix.plans import job_files
 from streammix.plans.job_files import Option
+from streammix.runner import servers
 from streammix.runner.outputs import Outputs
 from streammix.watch import Stop
 
@@ -63,7 +64,7 @@ def survey(
 ) -> list[Finding]:
     """`options` are the engine's: the addresses, and how to connect."""
     ours = [("stream_messages", "-"), ("nvmf_list", listing)]
-    job = [("ioengine", str(native.engine())), *options, *ours]
+    job = [("ioengine", servers.engine_for(server)), *options, *ours]
     lines = [key if value is None else f"{key}={value}" for key, value in job]
     for line in lines:
         if re.search(r"[\x00-\x1f;#]", line) or len(line) > job_files.LONGEST_LINE:
@@ -72,8 +73,8 @@ def survey(
         path = Path(folder, "list.fio")
         path.write_text("\n".join(["[list]", *lines, ""]), errors="surrogateescape")
         outputs = Outputs(path, is_relayed=bool(server))
-        client = [f"--client={server}"] if server else []
-        _run([native.fio(), "--readonly", *client, path], outputs, stop)
+        with servers.started([server], stop) as hosts:
+            _run([native.fio(), "--readonly", *hosts.client_flags(server), path], outputs, stop)
         if outputs.report.exists():
             answer: _Answer = msgspec.json.decode(outputs.report.read_bytes(), type=_Answer)
             if not answer.error:

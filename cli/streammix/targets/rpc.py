@@ -1,8 +1,6 @@
 """A target's RPC socket, on this host or through ssh."""
 
-import os
 import select
-import shlex
 import tempfile
 import time
 from collections.abc import Iterator
@@ -17,11 +15,11 @@ from spdk.rpc.client import JSONRPCClient, JSONRPCException
 from streammix import processes
 from streammix.errors import RunFailed
 from streammix.plans.places import is_remote, ssh_arguments
+from streammix.targets import ssh
 from streammix.watch import Stop
 
 _CALL_LIMIT_S = 60
 _STOP_GRACE_S = 2
-_SSH_LIMIT_S = 30
 
 
 class RpcError(RunFailed):
@@ -85,18 +83,13 @@ def connect(address: str, stop: Stop) -> Iterator[Rpc]:
         tempfile.TemporaryFile("a+b") as log,
     ):
         socket = Path(folder) / "rpc.sock"
-        options = ["BatchMode=yes", "ExitOnForwardFailure=yes", "ServerAliveInterval=30"]
-        options.append("ControlPath=none")  # a shared connection would outlive this command
-        command = [*shlex.split(os.environ.get("STREAMMIX_SSH", "ssh")), "-N"]
-        command += [*(f"-o{option}" for option in options), "-L", f"{socket}:{path}", *host]
-        ssh = processes.spawn(command, log)
+        login = processes.spawn(ssh.command(["-N", "-L", f"{socket}:{path}"], host), log)
         try:
             processes.wait_until(
-                lambda: socket.exists() or ssh.poll() is not None, _SSH_LIMIT_S, stop
+                lambda: socket.exists() or login.poll() is not None, ssh.LOGIN_LIMIT_S, stop
             )
             if not socket.exists():
-                cause = processes.last_lines(log) or f"no answer in {_SSH_LIMIT_S} s"
-                raise RunFailed(f"ssh to {host[-1]} failed (it must need no password): {cause}")
+                raise ssh.failure(host, log)
             yield Rpc(socket, address, stop)
         finally:
-            processes.kill(ssh)
+            processes.kill(login)

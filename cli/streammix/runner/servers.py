@@ -1,0 +1,177 @@
+"""Starts fio's server on ssh:// hosts, and lets their jobs begin together.
+
+A server listens on a Unix socket in a private folder, which only its ssh connection leads to. It
+lives until that connection's input ends, so it also ends when we are killed.
+"""
+
+import functools
+import hashlib
+import io
+import secrets
+import shlex
+import socket
+import tarfile
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import resources
+from pathlib import Path
+from subprocess import PIPE, TimeoutExpired
+
+from streammix import native, processes
+from streammix.errors import RunFailed
+from streammix.plans import places
+from streammix.targets import ssh
+from streammix.watch import Stop
+
+# An sshd, such as a jump host's, begins to drop logins when ten are under way.
+_LOGINS_AT_ONCE = 8
+_COPY_LIMIT_S = 600
+_END_LIMIT_S = 5
+_SSH_FAILED = 255
+
+
+def engine_for(server: str | None) -> str:
+    """The value of `ioengine` in a job file for this fio server."""
+    return "streammix" if places.is_ssh(server) else str(native.engine())
+
+
+@functools.cache
+def _programs_key() -> str:
+    stats = {name: path.stat() for name, path in native.fio_parts().items()}
+    facts = sorted((name, stat.st_size, int(stat.st_mtime)) for name, stat in stats.items())
+    return hashlib.sha256(repr(facts).encode() + native.engine().read_bytes()).hexdigest()[:16]
+
+
+@functools.cache
+def _programs_tar() -> bytes:
+    with io.BytesIO() as data:
+        with tarfile.open(fileobj=data, mode="w", dereference=True) as archive:
+            for name, path in native.fio_parts().items():
+                archive.add(path, name)
+        return data.getvalue()
+
+
+class _Login:
+    """One ssh connection. server.sh runs at its other end."""
+
+    def __init__(self, server: str, local: Path, gate: Path, stack: ExitStack) -> None:
+        self._server, self._host = server, places.ssh_host(server)
+        self._said = local.with_suffix(".out")
+        self._log = stack.enter_context(local.with_suffix(".err").open("a+b"))
+        self._is_copying = False
+        remote = f"/tmp/streammix-{secrets.token_hex(8)}"
+        flags = ["-T", "-L", f"{local}:{remote}/fio", "-R", f"{remote}.gate:{gate}"]
+        script = (resources.files(__package__) / "server.sh").read_text()
+        # On one line, which the login shell passes on whichever shell it is.
+        lines = [line.strip() for line in script.splitlines() if not line.startswith("#")]
+        words = ["sh", "-c", " ".join(lines), "sh", remote, _programs_key()]
+        with self._said.open("wb") as out:
+            command = [*ssh.command(flags, self._host), shlex.join(words)]
+            self._process = processes.spawn(command, out, self._log, stdin=PIPE)
+        stack.callback(self._end)
+
+    def has_said(self, word: str) -> bool:
+        """Raises if it never will."""
+        status = self._process.poll()
+        if f"streammix-{word}\n".encode() in self._said.read_bytes():
+            return True
+        if status == _SSH_FAILED:
+            raise self.failure()
+        if status is not None:
+            cause = processes.last_lines(self._log)
+            raise RunFailed(f"cannot start fio on {self._server}: {cause}")
+        return False
+
+    def failure(self) -> RunFailed:
+        return ssh.failure(self._host, self._log)
+
+    def is_ready(self) -> bool:
+        if not self._is_copying and self.has_said("lacks"):
+            self._is_copying = True
+            threading.Thread(target=self._copy, args=[_programs_tar()], daemon=True).start()
+        return self.has_said("ready")
+
+    def _copy(self, data: bytes) -> None:
+        assert self._process.stdin
+        with suppress(OSError, ValueError):  # ssh has ended, and its log says why
+            self._process.stdin.write(b"%d\n" % len(data))
+            self._process.stdin.write(data)
+            self._process.stdin.flush()
+
+    def _end(self) -> None:
+        assert self._process.stdin
+        if b"streammix-ready\n" not in self._said.read_bytes():
+            processes.kill(self._process)
+        with suppress(OSError):
+            self._process.stdin.close()
+        with suppress(TimeoutExpired):
+            self._process.wait(_END_LIMIT_S)
+        processes.kill(self._process)
+
+
+class Servers:
+    """The fio servers of one start of fio on each host."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._sockets: dict[str, Path] = {}
+        self._waiting: list[socket.socket] = []
+        self._gate = stack.enter_context(socket.socket(socket.AF_UNIX))
+
+    def start(self, servers: Sequence[str], stop: Stop) -> None:
+        folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="streammix-")))
+        self._gate.bind(str(folder / "gate"))
+        self._gate.listen(len(servers))
+        self._gate.setblocking(False)
+        self._sockets = {server: folder / str(n) for n, server in enumerate(servers)}
+        logins: list[_Login] = []
+        for server, local in self._sockets.items():
+            if len(logins) >= _LOGINS_AT_ONCE:
+                _await_login(logins[-_LOGINS_AT_ONCE], stop)
+            logins.append(_Login(server, local, folder / "gate", self._stack))
+        for login in logins:
+            _await_login(login, stop)
+        if not processes.wait_until(lambda: _are_ready(logins), _COPY_LIMIT_S, stop):
+            raise RunFailed(f"copying fio to the hosts took over {_COPY_LIMIT_S} s")
+
+    def client_flags(self, server: str | None) -> list[str]:
+        """What makes our fio a client of this server."""
+        if server in self._sockets:
+            return [f"--client=sock:{self._sockets[server]}"]
+        return [f"--client={server}"] if server else []
+
+    def open_gate(self, running: Sequence[str | None]) -> None:
+        """Lets the engines go on once those of all running hosts wait; see glue/gate.h."""
+        if not self._sockets:
+            return
+        with suppress(BlockingIOError):
+            while True:
+                self._waiting.append(self._stack.enter_context(self._gate.accept()[0]))
+        if len(self._waiting) < sum(server in self._sockets for server in running):
+            return
+        for engine in self._waiting:
+            with suppress(OSError):  # that host's run fails by itself
+                engine.send(b"\n")
+        self._waiting.clear()
+
+
+def _await_login(login: _Login, stop: Stop) -> None:
+    if not processes.wait_until(lambda: login.has_said("in"), ssh.LOGIN_LIMIT_S, stop):
+        raise login.failure()
+
+
+def _are_ready(logins: Sequence[_Login]) -> bool:
+    """Asks each, as that is what starts its copy."""
+    return sum(login.is_ready() for login in logins) == len(logins)
+
+
+@contextmanager
+def started(servers: Sequence[str | None], stop: Stop) -> Iterator[Servers]:
+    """Those that are not ssh:// run already, and None is this host."""
+    with ExitStack() as stack:
+        found = Servers(stack)
+        if remote := [server for server in servers if server and places.is_ssh(server)]:
+            found.start(remote, stop)
+        yield found
