@@ -49,7 +49,7 @@ def jobs(workload: Workload) -> list[Options]:
     found = []
     for _, job in job_files.jobs(workload.sections):
         own = workloads.mixes_of(job, workload.attachments)
-        found.append({key: value for mix in own for key, value in mix.ratios.items()} | job)
+        found.append({**{key: value for mix in own for key, value in mix.ratios.items()}, **job})
     return found or [{}]
 
 
@@ -72,6 +72,15 @@ def has_writes(workload: Workload) -> bool:
 
 def is_checked(workload: Workload, stated: Options) -> bool:
     return any(job_files.is_on(job | stated, "stream_check") for job in jobs(workload))
+
+
+def needs_own_blocks(workload: Workload, stated: Options) -> bool:
+    """The check takes another host's write for a fault, and so does verify with a mix."""
+    return is_checked(workload, stated) or any(
+        (job | stated).get("verify", "0") not in ("0", "null")
+        and (workload.mix or workloads.mixes_of(job, workload.attachments))
+        for job in jobs(workload)
+    )
 
 
 def may_share(initiators: Sequence[Initiator]) -> bool:

@@ -67,7 +67,7 @@ class JobWriter:
             options = self._what(load) | {"iodepth": str(load.qd or 1)}
             return self.in_windows([(window, options) for window in self.bounds], initiator)
         shared = self._shared(initiator) | (placing or {})
-        if self.may_share and data.is_checked(self.workload, tests.options_of(self.test)):
+        if self.may_share and data.needs_own_blocks(self.workload, tests.options_of(self.test)):
             shared["stream_part"] = f"{host + 1}/{self.hosts}"
         if self.workload.kind == "job":
             sections = self._from_job_file(shared, load, initiator)
