@@ -8,7 +8,7 @@ from fabric.places import over
 from harness.fio import section
 from vm import nvmet
 
-NOTICED_S = 7.5  # a silent path, by a keep-alive at the defaults of both
+CUT_S = 20  # long for a keep-alive at the defaults of both, and short for their I/O timeouts
 READS = {"stream_mix": "4k:randread:1", "iodepth": 4, "rate_iops": 200, "time_based": True}
 
 
@@ -34,7 +34,7 @@ def test_stalls_beside_linux(fio, fabric, capsys):
             paths.set_state(1, "non-optimized")
             time.sleep(2)
             with fabric.link.cut():
-                time.sleep(NOTICED_S + 5)
+                time.sleep(CUT_S)
                 run.process.terminate()
                 run.wait()
     found = {

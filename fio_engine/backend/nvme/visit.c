@@ -132,7 +132,7 @@ static int visit_listener(struct subsystem *subsystem, const struct listener *li
 
 	int error = reach(&controller, &listener->address, is_extra, plan, cause);
 
-	if (!error) {
+	if (controller && !error) {
 		list_namespaces(subsystem, &model, plan->pattern.nsid, controller);
 		return 0;
 	}
