@@ -294,6 +294,7 @@ int workload_place(const struct worker *worker, const struct worker *peers, unsi
 		read_pace(&plan, worker, cause) ?: shifting_plan(worker, &coverage->shift, cause);
 
 	job->pauses = fio_pauses(worker->td);
+	job->flushes_at_end = worker->td->o.end_fsync || worker->td->o.fsync_on_close;
 	if (job->pauses || ddir_rw_sum(worker->td->rate_bps))
 		job->group->keeps_queue_full = false;
 	coverage->reach = REACH_NONE;

@@ -324,6 +324,10 @@ static void note_lengths(struct job *job, uint64_t end_ns, bool is_cut)
 		load_pause_ns = job->pause_when_sent_ns;
 		outcome->late = job->since_sent;
 	}
+	if (job->flushes_at_end) {
+		load_end_ns = end_ns;
+		outcome->late = (struct amount){0};
+	}
 	outcome->seconds[LENGTH_OF_IO] = ns_seconds(end_ns - job->start_ns);
 	outcome->seconds[LENGTH_OF_LOAD] = ns_seconds(ns_between(job->start_ns, load_end_ns));
 	outcome->seconds[LENGTH_OF_OFFER] = ns_seconds(stop_offering(job, end_ns, is_cut));

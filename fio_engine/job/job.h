@@ -69,6 +69,7 @@ struct job {
 	unsigned rank;	    /* in the section, whose jobs are side by side */
 	struct job *leader; /* the first of the jobs that fio runs as one group */
 	bool pauses;	    /* of its own accord, as with thinktime: its queue is not always full */
+	bool flushes_at_end; /* that is part of its work, and no straggler */
 	struct reporting reporting;
 	struct group *group; /* in the report */
 	struct membership membership;

@@ -42,13 +42,14 @@ void runtime_settle(struct group *group, const struct job *first, const struct j
 	struct span *run = &group->run;
 	double ios = (double)run->total.ios, late_ios = 0, late_bytes = 0;
 	double fios_s = union_s(first, end, LENGTH_BY_FIO);
-	/* fio's also has a last thinktime. */
-	double seconds = fmin(fios_s, union_s(first, end, LENGTH_OF_IO));
+	double seconds = fios_s;
+	bool pauses = false;
 
 	run->offered_s = union_s(first, end, LENGTH_OF_OFFER);
 	for (const struct job *job = first; job < end; job++) {
 		if (!is_measured(job))
 			continue;
+		pauses |= job->pauses;
 		late_ios += (double)job->outcome.late.ios;
 		late_bytes += (double)job->outcome.late.bytes;
 		group->elapsed_s = fmax(group->elapsed_s,
@@ -59,8 +60,11 @@ void runtime_settle(struct group *group, const struct job *first, const struct j
 
 	double late = fmax(late_ios / ios, late_bytes / (double)run->total.bytes);
 
+	/* fio's also has a last thinktime. */
+	if (pauses)
+		seconds = fmin(seconds, union_s(first, end, LENGTH_OF_IO));
 	/* Stragglers count for the time that they would take at the rate of the others. */
-	if (late <= STRAGGLER_SHARE)
+	if (late > 0 && late <= STRAGGLER_SHARE)
 		seconds = fmin(seconds, fmax(union_s(first, end, LENGTH_OF_LOAD) / (1 - late),
 					     run->offered_s));
 	/* To make up for the ramp is no gain. */

@@ -115,7 +115,7 @@ class CellRunner:
         self, jobs: list[tuple[Job, str]], load: Load, number: int, place: Path
     ) -> tuple[list[fio.Outcome], list[Point]]:
         session, bench = self._session, self._bench
-        sampler = Sampler(bench.probe, self._seconds and self._seconds - (self._test.ramp or 0))
+        sampler = Sampler(bench.probe, self._seconds and self._seconds - self._ramp_s(load))
         reader = Reader(bench.probe.rpc if bench.probe else None, self._ramp_s(load), self._seconds)
         neighbours = Neighbours()
 
