@@ -19,7 +19,7 @@ class Buffered:
             workload=Fake(kind="trace"),
             test=Fake(qd=[32]),
             with_full_queue=lambda is_long=False: (write_share, 5 if is_long else 3),
-            to_saturate=lambda is_brief=False: (1, 1 if is_brief else 30),
+            to_saturate=lambda is_brief=False: (1, 2 if is_brief else 30),
         )
 
     def measure(self, test, qd, *_):
@@ -47,3 +47,16 @@ def test_the_sustained_rate_is_the_medias(buffer_s, write_share):
     found = peak.find(array.runs, array.measure, lambda *_: True)
     assert (found.sustained_iops or found.iops) == pytest.approx(MEDIA_IOPS, rel=0.01)
     assert (found.sustained_iops is None) == (buffer_s == 0)
+
+
+def test_a_peak_that_was_measured_too_low_does_not_hide_the_buffer():
+    array = Buffered(20, 0.5)
+
+    def disturbed(test, qd, role, _):
+        point = array.measure(test, qd)
+        if role == "peak":
+            point.total.iops /= 4
+        return point
+
+    found = peak.find(array.runs, disturbed, lambda *_: True)
+    assert found.sustained_iops == pytest.approx(MEDIA_IOPS, rel=0.01)

@@ -13,7 +13,8 @@ _DEPTHS = (30, 120, 480, 1920)
 _WORTH_DEEPER = 1.5
 # A rate that falls to this share of what it was has been a buffer's.
 _FALLEN = 0.93
-_LONGEST_GAP_S = 5.0
+# Between two runs, a buffer drains for about so long.
+_SHORTEST_GAP_S, _LONGEST_GAP_S = 0.3, 5.0
 
 
 def find(runs: Runs, measure: Measure, fits: Callable[..., bool]) -> Peak:
@@ -45,7 +46,7 @@ def find(runs: Runs, measure: Measure, fits: Callable[..., bool]) -> Peak:
 
 
 def _sustained(runs: Runs, measure: Measure, peak: Point, qd: int) -> float | None:
-    """The peak once a write buffer is full, if that is much less.
+    """The peak once a write buffer is full, if there are signs of one.
 
     A buffer takes minutes to fill at a load just over what drains it, so no run at an offered load
     would show it. The writes alone, with a full queue, fill it fastest. Between two runs it drains
@@ -56,11 +57,14 @@ def _sustained(runs: Runs, measure: Measure, peak: Point, qd: int) -> float | No
     brief = measure(runs.to_saturate(is_brief=True), qd, "saturate", True)
     after = measure(runs.with_full_queue(is_long=True), qd, "saturate", True)
     written = sum(s.ios for s in after.streams if (s.pattern or s.name).endswith("write"))
-    seconds = after.runtime_s
-    if writes.drift and (drains := writes.drift.late_iops):
-        free = min(max(brief.total.ios - drains * brief.runtime_s, 0), written)
-        seconds += min(free / drains, _LONGEST_GAP_S)
-    sustained = after.total.ios / seconds
+    # The lower of the two, as a large buffer may have filled only within the first one's end.
+    drains = min((one.drift.late_iops for one in (writes, brief) if one.drift), default=0)
+    gap_s = free_s = 0.0
+    if drains:
+        gap_s = min(max(brief.total.ios / drains - brief.runtime_s, 0), _LONGEST_GAP_S)
+        free_s = min(gap_s, written / drains)
+    sustained = after.total.ios / (after.runtime_s + free_s)
     if after.drift and runs.workload.kind == "mix":  # whose end is like its start
         sustained = min(sustained, after.drift.late_iops)
-    return sustained if sustained < _FALLEN * peak.total.iops else None
+    has_buffer = gap_s > _SHORTEST_GAP_S or sustained < _FALLEN * peak.total.iops
+    return sustained if has_buffer else None

@@ -11,7 +11,7 @@ from streammix.plans.tests import Load
 from streammix.plans.workloads import Workload
 from streammix.results.schema import Point
 
-_PEAK_S, _BRIEF_S = 3.0, 1.0
+_PEAK_S, _BRIEF_S = 3.0, 2.0
 _LONGEST_RUN_S = 60.0
 _FEWEST_IOS = 20
 
