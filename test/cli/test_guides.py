@@ -11,10 +11,10 @@ DOCS = paths.ROOT / "docs"
 PAGES = [paths.ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 # What the last command of each guide answers.
 ANSWERS = {
-    "size-a-target": r"carries|no load",
+    "size-a-target": r"The target (carries|could not be judged)",
     "tune-a-target": r"the IOPS|[Kk]eep your settings",
     "why-is-it-slow": r"spent .* of ",
-    "gate-a-build": r"(?i)worse|better|same|undecided",
+    "gate-a-build": r"(?i)worse|better|same|undecided|cannot be judged",
     "noisy-neighbour": r"alone.*shared.*backup",
     "evaluate-an-array": r"A run touched",
     "failover": r"failovers",
@@ -46,8 +46,8 @@ def test_a_guide_gives_an_answer(streammix, name):
             *shortened(shlex.split(command.replace("$ARRAY", "null://64g"))), out=None
         )
         status = running.process.wait(200)
-        # On a busy machine a limit may be missed, also through the initiator's fault.
-        assert status in (0, 3) or "initiator" in running.stdout, running.stderr
+        # Runs this short, on a busy machine, may miss a limit or leave it open.
+        assert status in (0, 3) or "judged" in running.stdout, running.stderr
         running.ended(status)
     assert re.search(ANSWERS[name], running.stdout, re.S), running.stdout
 

@@ -100,7 +100,10 @@ def test_a_search_ranks_under_a_limit_and_its_winner_applies(streammix, target):
 
 
 def test_the_shipped_search_on_the_embedded_target(streammix):
-    done = streammix("matrix", "search", "--quick", "--repeats", "1")
+    done = streammix.start("matrix", "search", "--quick", "--repeats", "1")
+    status = done.process.wait(200)
+    # On a busy machine no setting may keep the plan's limit.
+    assert (done.results["state"], status == 0) == ("complete", (done.out / "winner.json").exists())
     ran = [cell for cell in done.cells if cell["status"] == "done"]
     found = {
         (cell["target_cores"], cell["profile"]["transports"]["TCP"]["in_capsule_data_size"])

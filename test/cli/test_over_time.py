@@ -178,7 +178,7 @@ def test_hosts_are_lined_up_by_their_clocks_unless_those_differ(tmp_path, lag_s,
     assert [one.total.ios for one in series] == ios
     assert len(series.stalls()) == stalls
     both = list(series)[1].total
-    assert (both.latency("p50"), both.latency("max")) == (pytest.approx(10, abs=0.01), 900)
+    assert (both.latency["p50"], both.latency["max"]) == (pytest.approx(10, abs=0.01), 900)
 
 
 def test_the_usual_wait_of_a_slow_target_is_no_stall(tmp_path):

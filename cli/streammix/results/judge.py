@@ -19,6 +19,7 @@ PACE = "pace"  # the tail of the send lag, in µs
 SETTLED = "settled"  # the latency at the end of a run, against that at its start
 
 _SHORTFALL = 0.01
+_RUNTIME_STEP_S = 0.001  # fio counts a runtime in these
 _OFFERED_SHORTFALL = 0.05
 # Latency counts from when an I/O was due, so a limit that holds has absorbed any shorter lag. One
 # as long as a stall gave the target a rest.
@@ -85,7 +86,7 @@ def _is_served(point: Point) -> bool | None:
         return None
     unsent = (point.unsent or 0) / len(point.runs)
     due = point.offered_iops * point.runtime_s
-    last_s = (point.total.once_sent["min"] or 0) / 1e6
+    last_s = max((point.total.once_sent["min"] or 0) / 1e6, _RUNTIME_STEP_S)
     lacking = due - point.total.iops * point.runtime_s - point.offered_iops * last_s
     return unsent <= max(_SHORTFALL * due, 2) and lacking <= max(_SHORTFALL * due, math.sqrt(due))
 
