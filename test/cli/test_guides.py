@@ -43,7 +43,8 @@ def test_a_guide_gives_an_answer(streammix, name):
     assert commands
     for command in commands:
         running = streammix.start(
-            *shortened(shlex.split(command.replace("$ARRAY", "null://64g"))), out=None
+            *shortened(shlex.split(command.replace("$ARRAY", "null://64g --allow-writes"))),
+            out=None,
         )
         status = running.process.wait(200)
         # Runs this short, on a busy machine, may miss a limit or leave it open.
