@@ -8,10 +8,10 @@ from harness.model_array import ArrayTarget
 KINDS = ("lost", "stale", "torn", "misdirected", "corrupt")
 MIB = 1 << 20
 VERIFY = {"verify": "crc32c", "verify_state_save": 0}
-TIMED = {"time_based": True, "runtime": "300ms"}
+TIMED = {"time_based": True, "runtime": 1}
 BACKLOG = VERIFY | TIMED | {"verify_backlog": 64}
 PLAIN, MIX = {"rw": "write", "bs": "4k"}, {"stream_mix": "4k:write:1"}
-# Each comes after a run of the same job with another seed, and meets one fault in its 100th write.
+# Each comes after a run of the same job, and meets one fault in its 100th write.
 WAYS = {
     "`verify`": PLAIN | VERIFY,
     "`verify`, timed": PLAIN | VERIFY | TIMED | {"rate_iops": 1000},
@@ -22,10 +22,10 @@ WAYS = {
 
 
 def outcome(fio, target, job, kind):
-    array = target.add_array(bytes=2 * MIB, keeps_data=True)
-    fio.run(nvmf_target=array.uri, **job | {"time_based": None, "rate_iops": None}, randseed=1)
+    array = target.add_array(bytes=8 * MIB, keeps_data=True)
+    fio.run(nvmf_target=array.uri, **job | {"time_based": None, "rate_iops": None})
     array.plant(kind, after=99)
-    group = fio.start(nvmf_target=array.uri, **job, randseed=2).wait().group
+    group = fio.start(nvmf_target=array.uri, **job).wait().group
     assert array.stats()["faults"], "the fault was not planted"
     return "found" if (group["check"] or group["verified"])["bad_blocks"] else "missed"
 
