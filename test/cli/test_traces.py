@@ -67,7 +67,7 @@ def test_a_log_runs_at_its_own_pace_and_the_answer_has_its_doubt(streammix):
     done = streammix("run", log, "--target", "null://1g", "--busiest", "500ms", "--json")
     answer = json.loads(done.stdout)
     (doubt,) = (doubt["text"] for doubt in answer["doubts"] if doubt["kind"] == "log")
-    assert doubt in answer["answer"][0]
+    assert doubt in answer["answer"]
     assert answer["points"][0]["offered_iops"] == pytest.approx(4000, rel=0.1)
     assert [stream["name"] for stream in answer["points"][0]["streams"]] == ["8k:randread"]
 

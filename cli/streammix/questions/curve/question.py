@@ -93,8 +93,11 @@ class Curve(Question):
         return replace(loaded.with_test(test), workloads=loaded.workloads | writes)
 
     def outlook(self) -> str:
-        runs = f"about {_USUAL_RUNS * len(self._places)} runs, or twice as many if they are uneven"
-        return f"{runs}, within {units.duration(self._budget_s)}"
+        runs = f"about {_USUAL_RUNS * len(self._places)} runs"
+        if replay := self._runs.workload.replay:
+            runs += f" of {units.duration(replay.found.seconds)} divided by their speed"
+        budget = units.duration(self._budget_s)
+        return f"{runs}, or twice as many if they are uneven, within {budget}"
 
     def describe(self, folder: Folder) -> Iterator[str]:
         yield from (f"# {doubt.text}" for doubt in self._curve.doubts)
