@@ -175,6 +175,8 @@ def run(**changes):
         ("queue", {}, {}, "--qd 32"),
         ("queue", {"qd": None}, {}, "8-fold"),
         ("queue", {"depth": 256, "wire_depth": 127}, {}, "max_queue_depth to 256"),
+        ("target_cpu", {}, {}, "more cores, or CPUs of its own"),
+        ("target_cpu", {}, {"busy": [0.2]}, "other work"),
         ("target_cpu", {}, {"busy": [0.9, 0.0]}, "2 connections"),
         ("target_cpu", {}, {"busy": [0.9]}, "2 cores (-m)"),
         ("target_cpu", {}, {"busy": [0.9], "sleeping_cores": 1}, "nvmf_tune_set_scheduler"),

@@ -82,3 +82,8 @@ def test_a_stock_targets_stacked_bdevs_count_once():
     assert (seen, clues.bdev, clues.busy) == (Counted(bdev_us=300), "top", [0.01])
     seen, clues = inside({16384: (1000, 300)}, is_timed=False, retries=50, cap=1000).of(ours, 1)
     assert (seen.is_capped, seen.lacks_buffers, clues.cap) == (True, True, "rw_ios_per_sec=1000")
+
+
+def test_a_very_short_run_shows_no_full_core():
+    seen, clues = inside({4096: (1000, 50)}).of([stream(4096, "read", 1000)], 0.01)
+    assert (seen.is_core_full, clues.busy, clues.sleeping_cores) == (False, [], 0)

@@ -47,7 +47,7 @@ class Clues(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What advice rests on, beside the stages. `seen` says how far we saw into the target.
 
     "shared" is a target whose counts are not those of this load. `busy` has each awake core's share
-    of work, and `bdev` is the one in which the I/Os spent most time.
+    of work, if the run was long enough to tell. The I/Os spent most time in `bdev`.
     """
 
     seen: Literal["outside", "shared", "counters", "stages"] = "outside"
@@ -142,8 +142,10 @@ def _network(us: float, run: Run, tcp: Network | None) -> str:
 
 def _cores(run: Run, clues: Clues) -> str:
     full = sum(share >= FULL_CORE for share in clues.busy)
+    if not clues.busy:
+        return "give the target more cores, or CPUs of its own"
     if not full:
-        return "other work takes its core, so give the target CPUs of its own"
+        return "its cores are not full, so look for other work there, and give it CPUs of its own"
     if full < len(clues.busy):
         count = max(2 * (run.connections or 1), len(clues.busy))
         return f"only {full} of its {len(clues.busy)} cores are full, so use {count} connections"

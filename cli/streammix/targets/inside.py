@@ -17,6 +17,8 @@ from streammix.targets.counters import Counters, Json, Reading
 _SLACK = 0.2
 _AT_ITS_CAP = 0.85
 _STARVED = 0.01
+# Making a connection keeps a core busy for tens of milliseconds, which swamps a shorter run.
+_LEAST_BUSY_S = 0.5
 _DIRECTIONS = ("read", "write", "unmap")
 _OPS = tuple(f"num_{direction}_ops" for direction in _DIRECTIONS)
 _TICKS = tuple(f"{direction}_latency_ticks" for direction in _DIRECTIONS)
@@ -67,10 +69,12 @@ class Inside:
         slowest = max(self._bdevs, key=lambda bdev: bdev.gained(_TICKS))
         cap, cap_used = self._tightest_cap(slowest, loaded_s)
         busy = self._busy(loaded_s)
+        sleeping = len(self._counters.after.reactors["reactors"]) - len(busy)
+        busy = busy if loaded_s >= _LEAST_BUSY_S else []
         clues = Clues(
             seen="stages" if timed else "counters",
             busy=busy,
-            sleeping_cores=len(self._counters.after.reactors["reactors"]) - len(busy),
+            sleeping_cores=sleeping,
             pool=self._pool(streams),
             bdev=slowest.after["name"],
             cap=cap,
