@@ -113,16 +113,17 @@ def test_the_plugin_tunes_the_target(host):
 
 def test_it_serves_spdks_performance_script(unpacked, tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "CLI", unpacked / "bin/streammix")
+    monkeypatch.delenv("STREAMMIX_BUILD", raising=False)
     prepared = lab.prepare(tmp_path, lab.configuration())
     assert prepared.keys
     assert next(prepared.folder.glob("*/*/real-fio")).read_text() == f"{unpacked}/bin/fio\n"
     assert (prepared.folder / "scripts").resolve().is_relative_to(unpacked)
     with Target(program=prepared.folder / "build/bin/nvmf_tgt") as target:
-        subsystem = script.add_null(target)
-        options = script.bdev_options(tmp_path, [subsystem])
-        done = script.run_job(prepared, tmp_path, [["Nvme0n1"]], **options)
+        subsystems = [script.add_null(target) for _ in range(2)]
+        options = script.bdev_options(tmp_path, subsystems)
+        done = script.run_job(prepared, tmp_path, [["Nvme0n1"], ["Nvme1n1"]], **options)
         assert done.returncode == 0, done.stderr
-        counters = [target.iostat(subsystem.bdevs[0])]
+        counters = [target.iostat(one.bdevs[0]) for one in subsystems]
     script.parse_results(tmp_path, "nvmf_results.csv")
     lab.assert_true_of_the_run(tmp_path, script.NAME, counters)
 
@@ -162,7 +163,7 @@ def test_the_image_tests_a_volume_as_the_manuals_job_does(tmp_path_factory, tmp_
         words = json.loads(re.search(r"args: (\[.*\])", manual)[1])
         words[words.index("/dev/volume")], words[words.index("60s")] = "/tmp/volume", "2s"
         with (tmp_path / "volume").open("wb") as volume:
-            volume.truncate(1 << 30)
+            volume.truncate(128 << 20)
         (tmp_path / "volume").chmod(0o666)
         run = runner(folder / "root", tmp_path)
         run("env", *process["env"], *process["args"], *words, "--out", "result")
