@@ -60,7 +60,7 @@ static int check(void *unused)
 
 static uint64_t to_us(double ticks)
 {
-	return ticks * SPDK_SEC_TO_USEC / spdk_get_ticks_hz() + 0.5;
+	return (uint64_t)(2 * ticks * SPDK_SEC_TO_USEC / spdk_get_ticks_hz() + 1) / 2;
 }
 
 static void write_kind(int kind, const struct tune_bucket *buckets, struct spdk_json_write_ctx *w)

@@ -89,7 +89,7 @@ TEST(jobs_that_start_apart_burst_together)
 {
 	struct mix mix = mix_of("bursts=2000/90/100,4k:read:1");
 	_Atomic uint64_t origin_ns = 0;
-	struct arrival_form form = {ARRIVAL_BURSTS, 7, &mix.fitted.bursts, SECOND, &origin_ns};
+	struct arrival_form form = {ARRIVAL_BURSTS, 7, &mix.fitted.bursts, SECOND, 0, &origin_ns};
 	unsigned quarters[16] = {0};
 
 	for (unsigned job = 0; job < 2; job++) {

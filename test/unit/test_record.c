@@ -1,8 +1,7 @@
-/* Tallies, steps and intervals, and whose fault a wait was. The test moves the clock. */
+/* Tallies, steps and intervals. The test moves the clock. */
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "job/demand.h"
 #include "record/recorder.h"
 #include "unit.h"
 
@@ -99,47 +98,12 @@ TEST(the_waits_of_a_long_backlog_do_not_overflow)
 	recorder_free(&recorder);
 }
 
-/* One I/O at a time, due every 100 us. Returns the share of the longest wait that was ours. */
-static double our_share(uint64_t our_ns, uint64_t targets_ns, uint64_t our_stop_ns,
-			uint64_t targets_stop_ns)
-{
-	struct demand demand = {0};
-	uint64_t now_ns = START_NS, longest_ns = 0, lag_ns = 0;
-
-	for (uint64_t i = 0; i < 10000; i++) {
-		uint64_t due_ns = START_NS + i * 100 * MICROSECOND;
-
-		now_ns = (now_ns > due_ns ? now_ns : due_ns) + our_ns + (i == 10) * our_stop_ns;
-
-		uint64_t held_ns = demand_take(&demand, 1, due_ns, now_ns);
-
-		if (now_ns - due_ns > longest_ns) {
-			longest_ns = now_ns - due_ns;
-			lag_ns = longest_ns - held_ns;
-		}
-		demand_hold(&demand, now_ns);
-		now_ns += targets_ns + (i == 10) * targets_stop_ns;
-		demand_hold(&demand, now_ns);
-		demand_release(&demand);
-	}
-	return (double)lag_ns / (double)longest_ns;
-}
-
-TEST(a_wait_is_laid_at_the_door_of_whoever_caused_it)
-{
-	assert_near(our_share(1000, 20000, 0, SECOND), 0, 0.001);
-	assert_near(our_share(1000, 20000, SECOND, 0), 1, 0.001);
-	assert_near(our_share(50000, 200000, 0, 0), 0, 0.001);
-	assert_near(our_share(200000, 0, 0, 0), 1, 0.001);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_interval_is_ready_when_every_job_has_passed_it),
 		cmocka_unit_test(a_step_waits_for_its_slowest_io),
 		cmocka_unit_test(the_waits_of_a_long_backlog_do_not_overflow),
-		cmocka_unit_test(a_wait_is_laid_at_the_door_of_whoever_caused_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

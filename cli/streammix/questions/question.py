@@ -194,8 +194,7 @@ class Question(ABC):
         for target in self.loaded.plan.target:
             yield f"# target {target.name}: {', '.join(places.all_uris(target))}"
         yield from (f"# limit: {limit}" for test in self.loaded.plan.test for limit in test.limits)
-        if written := guards.written_places(self.loaded):
-            yield f"# This writes to {', '.join(written)}, and needs --allow-writes."
+        yield from guards.writes_in_words(self.loaded)
         yield f"# {self.outlook()}"
 
     @abstractmethod

@@ -60,6 +60,14 @@ def written_places(loaded: Loaded) -> list[str]:
     return list(dict.fromkeys(uri for target in targets for uri in places.all_uris(target)))
 
 
+def writes_in_words(loaded: Loaded) -> Iterator[str]:
+    """For --dry-run."""
+    if written := written_places(loaded):
+        yield f"# This writes to {', '.join(written)}, and needs --allow-writes."
+    elif any(filling.is_wanted(loaded.plan, target) for target in loaded.plan.target):
+        yield "# With --allow-writes, what this reads is overwritten first if any is unwritten."
+
+
 def leave_to_write(loaded: Loaded, is_allowed: bool, watcher: Watcher) -> Leave:
     """BadInput if fio would have to write, and may not."""
     written = written_places(loaded)

@@ -35,8 +35,7 @@ def lines(loaded: Loaded, folder: Folder) -> Iterator[str]:
         for test in plan.test:
             yield from _job_files(loaded, target, test, folder)
     yield ""
-    if written := guards.written_places(loaded):
-        yield f"# This writes to {', '.join(written)}, and needs --allow-writes."
+    yield from guards.writes_in_words(loaded)
     yield f"# {totals(loaded)}"
 
 
