@@ -4,6 +4,8 @@ ENGINE := $(BUILD)/fio-streammix.so
 GLUE_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard fio_engine/glue/*.c))
 PLAIN_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addprefix fio_engine/,backend/*.c backend/*/*.c job/*.c record/*.c)))
 ENGINE_PACKAGES := spdk_nvme spdk_env_dpdk spdk_keyring_file spdk_sock_modules spdk_json
+# See backend/nvme/socket.c.
+WRAPPED := spdk_sock_set_recvbuf spdk_sock_recv spdk_iovcpy readv sendmsg connect
 
 FIO_MINOR = $(word 2,$(subst ., ,$(word 2,$(subst -, ,$(FIO_VERSION)))))
 # -idirafter: fio has headers with the names of ours.
@@ -22,9 +24,8 @@ $(PLAIN_OBJS): PART_CFLAGS = $(SPDK_CFLAGS)
 
 # nodelete: fio unloads an engine after each job, and SPDK's threads and memory live on.
 # lazy: the version check must get to run in a fio that lacks some function.
-# wrap: see backend/nvme/socket.c.
 $(ENGINE): $(GLUE_OBJS) $(PLAIN_OBJS) $(MIX_OBJS) fio_engine/exports.map
 	@echo "  LINK $@"
 	@$(LINK) -shared -o $@ $(filter %.o,$^) -Wl,--version-script=fio_engine/exports.map \
-		-Wl,-z,nodelete,-z,lazy -Wl,--wrap=spdk_sock_set_recvbuf,--wrap=spdk_sock_recv,--wrap=readv,--wrap=connect \
+		-Wl,-z,nodelete,-z,lazy $(WRAPPED:%=-Wl,--wrap=%) \
 		$(call spdk_libs,$(ENGINE_PACKAGES)) -lblkid -luring -laio -lm -lz

@@ -31,6 +31,7 @@ $(BUILD)/unit/test_stopwatch: $(BUILD)/obj/spdk_module/stopwatch.o
 $(BUILD)/unit/test_paths: $(addprefix $(BUILD)/obj/fio_engine/,backend/nvme/history.o backend/nvme/quiesce.o record/paths.o)
 $(BUILD)/unit/test_record: $(addprefix $(BUILD)/obj/fio_engine/record/,tally.o stages.o series.o recorder.o)
 $(BUILD)/unit/test_network: $(addprefix $(BUILD)/obj/fio_engine/,backend/nvme/tcp_watch.o job/service.o)
+$(BUILD)/unit/test_splice: $(addprefix $(BUILD)/obj/fio_engine/backend/,nvme/splice.o backend.o)
 $(BUILD)/unit/test_demand: $(addprefix $(BUILD)/obj/fio_engine/,job/demand.o job/service.o record/stages.o)
 
 $(BUILD)/unit/replay_%: $(BUILD)/obj/test/fuzz/fuzz_%.o $(BUILD)/obj/test/fuzz/replay.o $(MIX_OBJS)

@@ -13,6 +13,7 @@ from typing import Literal
 from streammix import native
 from streammix.host import PUBLISHED_SYSCTLS, Host
 
+_CONGESTION = "net.ipv4.tcp_congestion_control"
 _HUGEPAGES_MB = 4096
 _JUMBO_MTU = "9000"
 _OPEN_FILES = 4096
@@ -113,6 +114,10 @@ def network(host: Host) -> Iterator[Check]:
         yield _advise("tcp", f"MTU of {path.name}", is_jumbo, mtu, _JUMBO_MTU, fix)
     for name, wanted in PUBLISHED_SYSCTLS.items():
         yield _sysctl("tcp", host, name, wanted)
+    if found := host.sysctl(_CONGESTION):
+        wanted = "not bbr, whose pacing can halve the IOPS of large writes"
+        fix = f"sudo sysctl -w {_CONGESTION}=cubic  # or, for a job, nvmf_congestion=reno"
+        yield _advise("tcp", _CONGESTION, not found.startswith("bbr"), found, wanted, fix)
 
 
 def latency(host: Host) -> Iterator[Check]:

@@ -40,12 +40,21 @@ enum fencing {
 	FENCE_OFF
 };
 
+/* Whether TCP sends by reference. */
+enum splicing {
+	SPLICE_AUTO,
+	SPLICE_ON,
+	SPLICE_OFF
+};
+
 /* How to connect to an NVMe controller. Zero means SPDK's default unless it says otherwise. */
 struct link_options {
 	char hostnqn[ADDRESS_NQN_SIZE];
 	char hostaddr[ADDRESS_HOST_SIZE];
 	char hostsvcid[ADDRESS_PORT_SIZE];
 	const char *tls_key, *dhchap_key, *dhchap_ctrlr_key; /* paths */
+	const char *congestion;
+	enum splicing splicing;
 	bool header_digest, data_digest;
 	uint32_t dhchap_digests, dhchap_dhgroups; /* bit masks */
 	uint32_t priority;

@@ -117,6 +117,7 @@ struct queue {
 	unsigned wire_depth;	/* requests that the target's queues let through */
 	const char *bottleneck; /* what else holds requests back, for a warning; or NULL */
 	bool drops_reads;
+	struct tcp_sending tcp; /* of the first such connection */
 	struct outage *outages;
 	struct path *paths; /* NULL: the backend has no such thing */
 	struct failover *failovers;

@@ -15,6 +15,12 @@ struct network_state {
 	uint64_t loss_cost_ns; /* the most that this can have delayed an I/O */
 };
 
+/* How a connection sends. */
+struct tcp_sending {
+	char congestion[17];
+	const char *send; /* a constant; NULL if there is no TCP connection */
+};
+
 /* Over a run. Empty when zeroed. */
 struct network_counts {
 	uint64_t samples, saturated_samples;

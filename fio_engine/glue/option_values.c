@@ -115,6 +115,20 @@ static int set_paths(const struct engine_options *options, struct link_options *
 	return 0;
 }
 
+static int set_sending(const struct engine_options *options, struct link_options *link,
+		       struct cause *cause)
+{
+	static const char *const words[] = {
+		[SPLICE_AUTO] = "auto", [SPLICE_ON] = "on", [SPLICE_OFF] = "off", NULL};
+	int splicing = SPLICE_AUTO;
+
+	if (option_choice(&splicing, "nvmf_splice", options->splice, words, cause))
+		return -EINVAL;
+	link->splicing = splicing;
+	link->congestion = options->congestion;
+	return 0;
+}
+
 static int set_protection(const struct stock_options *stock, struct protection_options *protection,
 			  struct cause *cause)
 {
@@ -159,7 +173,8 @@ int options_to_address(const struct engine_options *options, struct address *add
 	link->rdma_tos = options->rdma_tos ?: link->rdma_tos;
 	link->queue_pairs = options->queue_pairs ?: link->queue_pairs;
 	link->queue_size = options->queue_size;
-	if (set_protection(&options->stock, &address->protection, cause))
+	if (set_sending(options, link, cause) ||
+	    set_protection(&options->stock, &address->protection, cause))
 		return -EINVAL;
 	return set_times(options, link, cause) ?: set_paths(options, link, cause);
 }

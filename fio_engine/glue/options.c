@@ -222,6 +222,8 @@ struct fio_option engine_option_table[] = {
 	TEXT("nvmf_dhchap_ctrlr_key", dhchap_ctrlr_key,
 	     "A file with the controller's DH-HMAC-CHAP key"),
 	NUMBER("nvmf_rdma_tos", rdma_tos, "RDMA's type of service", .maxval = UINT8_MAX),
+	TEXT("nvmf_congestion", congestion, "TCP's congestion control (the system's)"),
+	TEXT("nvmf_splice", splice, "TCP sends by reference: auto (on loopback), on or off"),
 	TEXT("nvmf_sock_impl", sock_impl, "SPDK's socket implementation (posix)"),
 	TEXT("nvmf_zero_copy", zero_copy, "Zero-copy sends: 0 or 1"),
 	TEXT("nvmf_memory", memory, "SPDK's memory (as the jobs need)"),

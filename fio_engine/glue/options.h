@@ -50,7 +50,7 @@ struct engine_options {
 	unsigned allows_new_namespace;
 	char *hostnqn, *tls_key, *dhchap_key, *dhchap_ctrlr_key;
 	unsigned queue_pairs, queue_size, header_digest, data_digest, copy_reads, rdma_tos;
-	char *sock_impl, *zero_copy, *memory, *hugepages;
+	char *congestion, *splice, *sock_impl, *zero_copy, *memory, *hugepages;
 
 	struct stock_options stock;
 };

@@ -231,6 +231,7 @@ static int add_job(struct group *group, const struct job *job)
 	if (job->section->kind == WORKLOAD_REPLAY && !group->replay.ios)
 		group->replay = replaying_result(&job->section->replay);
 	group->kernel_io = group->kernel_io ?: job->flight.backend->kernel_io;
+	group->tcp = group->tcp.send ? group->tcp : queue->tcp;
 	group->drops_reads |= queue->drops_reads;
 	group->asked_qd += depth;
 	group->wire_qd += depth < queue->wire_depth ? depth : queue->wire_depth;

@@ -87,6 +87,7 @@ struct group {
 	unsigned jobs, asked_qd, wire_qd, connections;
 	const char *error; /* the first fault that ended a job, or NULL */
 	bool interrupted, drops_reads;
+	struct tcp_sending tcp;
 	const char *kernel_io; /* NULL if no job uses a device or a file */
 	const char *spread;    /* of a job's I/Os over its volumes; NULL if each has one */
 	struct replay_result replay;

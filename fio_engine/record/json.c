@@ -283,6 +283,8 @@ static int write_group(const struct group *group, FILE *file)
 	spdk_json_write_named_uint32(json, "wire_qd", group->wire_qd);
 	spdk_json_write_named_bool(json, "reads_copied", !group->drops_reads);
 	write_text(json, "kernel_io", group->kernel_io);
+	write_text(json, "congestion", group->tcp.send ? group->tcp.congestion : NULL);
+	write_text(json, "send", group->tcp.send);
 	write_text(json, "spread", group->spread);
 	write_replay(json, &group->replay);
 	write_coverage(json, &group->coverage);

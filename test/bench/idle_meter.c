@@ -67,5 +67,7 @@ WATCH(ssize_t, writev, (int fd, const struct iovec *iov, int count), fd, iov, co
 WATCH(ssize_t, recv, (int fd, void *buffer, size_t size, int flags), fd, buffer, size, flags)
 WATCH(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags), fd, message, flags)
 WATCH(ssize_t, sendmsg, (int fd, const struct msghdr *message, int flags), fd, message, flags)
+WATCH(ssize_t, splice, (int in, loff_t *from, int out, loff_t *to, size_t size, unsigned flags), in,
+      from, out, to, size, flags)
 WATCH(int, epoll_wait, (int fd, struct epoll_event *events, int most, int ms), fd, events, most, ms)
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

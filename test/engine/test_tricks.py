@@ -42,9 +42,12 @@ def test_a_padded_port_gets_a_controller_of_its_own(fio, target):
     assert sorted(one.header_digest for one in relay.io_connections) == [False, True]
 
 
-@pytest.mark.parametrize("name", ["spdk_sock_set_recvbuf", "spdk_sock_recv", "readv"])
-def test_spdk_calls_what_the_linker_wraps(name):
+@pytest.mark.parametrize(
+    ("library", "names"),
+    [("nvme", "spdk_sock_set_recvbuf spdk_sock_recv"), ("sock_posix", "readv sendmsg spdk_iovcpy")],
+)
+def test_spdk_calls_what_the_linker_wraps(library, names):
     """The linker diverts only calls from one object file to another."""
-    library = "libspdk_sock_posix.a" if name == "readv" else "libspdk_nvme.a"
-    needed = subprocess.check_output(["nm", "-u", paths.SPDK / "build/lib" / library], text=True)
-    assert name in needed.split()
+    archive = paths.SPDK / f"build/lib/libspdk_{library}.a"
+    needed = subprocess.check_output(["nm", "-u", archive], text=True)
+    assert set(names.split()) <= set(needed.split())

@@ -1,8 +1,12 @@
 """What must hold on every path to a namespace. `where` is the job's options that name it."""
 
+import ctypes
 import math
+import os
+import socket
 import struct
 from contextlib import contextmanager
+from pathlib import Path
 
 from fabric.fabrics import DIRECTIONS, extents
 from harness.process import wait_until
@@ -17,6 +21,7 @@ MIX = {
 }
 MIX_TEXT = ",".join(f"{stream}:{weight}" for stream, weight in MIX.items())
 MIX_IOS = 600
+SYS_PIDFD_GETFD = 438
 
 
 def run_mix(fio, **where):
@@ -63,6 +68,19 @@ def assert_in_place(run, file):
                 found += length
             at += length if magic == 0xACCA else 512
     assert found == run.job["write"]["io_bytes"]
+
+
+def sockets_of(process, read):
+    """What `read` makes of each TCP connection of a child process."""
+    syscall, handle, found = ctypes.CDLL(None).syscall, os.pidfd_open(process.pid), []
+    for descriptor in Path("/proc", str(process.pid), "fd").iterdir():
+        if descriptor.is_socket():
+            copied = syscall(SYS_PIDFD_GETFD, handle, int(descriptor.name), 0)
+            with socket.socket(fileno=copied) as copy:
+                if copy.family == socket.AF_INET:
+                    found.append(read(copy))
+    os.close(handle)
+    return found
 
 
 @contextmanager

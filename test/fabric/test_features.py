@@ -1,19 +1,22 @@
 """Ways to reach a namespace, and options of the connection, each seen from the other side."""
 
-import ctypes
-import os
 import socket
-from pathlib import Path
 
 import pytest
 
-from fabric.checks import assert_counted, assert_in_place, run_mix, run_verified, under_way
+from fabric.checks import (
+    assert_counted,
+    assert_in_place,
+    run_mix,
+    run_verified,
+    sockets_of,
+    under_way,
+)
 from fabric.places import EVERY, LOOPBACK, SPDK, over
 from harness.wire import Relay
 
 SHORT = {"stream_mix": "4k:randread:1", "number_ios": 10}
 SO_ZEROCOPY = 60
-SYS_PIDFD_GETFD = 438
 
 
 @over(*EVERY)
@@ -92,18 +95,8 @@ def test_one_digest_alone(fio, fabric, header, data):
     assert_digests(fio, fabric, header, data)
 
 
-def zero_copy_of_sockets(process):
-    """Whether SO_ZEROCOPY is on, for each TCP connection of a child process."""
-    syscall, handle, found = ctypes.CDLL(None).syscall, os.pidfd_open(process.pid), []
-    for descriptor in Path("/proc", str(process.pid), "fd").iterdir():
-        if descriptor.is_socket():
-            with socket.socket(
-                fileno=syscall(SYS_PIDFD_GETFD, handle, int(descriptor.name), 0)
-            ) as copy:
-                if copy.family == socket.AF_INET:
-                    found.append(bool(copy.getsockopt(socket.SOL_SOCKET, SO_ZEROCOPY)))
-    os.close(handle)
-    return found
+def is_zero_copy(connection):
+    return connection.getsockopt(socket.SOL_SOCKET, SO_ZEROCOPY)
 
 
 @over("tcp-kernel")  # SPDK never uses zero copy on loopback
@@ -112,9 +105,11 @@ def test_zero_copy(fio, fabric):
     for wanted in 0, 1:
         job = {"stream_mix": "64k:write:1", "nvmf_sock_impl": "posix", "nvmf_zero_copy": wanted}
         with under_way(fio, namespace, **job) as run:
-            assert any(zero_copy_of_sockets(run.process)) == wanted
+            assert any(sockets_of(run.process, is_zero_copy)) == wanted
     namespace = fabric.export()
-    assert_in_place(run_verified(fio, nvmf_target=namespace.uri, nvmf_zero_copy=1), namespace.file)
+    run = run_verified(fio, nvmf_target=namespace.uri, nvmf_zero_copy=1)
+    assert run.group["send"] == "zero_copy"
+    assert_in_place(run, namespace.file)
 
 
 def test_socket_implementation(fio, fabric):

@@ -118,6 +118,8 @@ class Point(Offered, frozen=True, kw_only=True):
     runtime_s: float
     stream_spread: str | None = None
     kernel_io: str | None = None
+    congestion: str | None = None
+    send: str | None = None
     oversubscribed: bool = False
     total: Figures
     streams: list[Stream]

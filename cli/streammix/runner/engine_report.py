@@ -64,6 +64,8 @@ class Group(Offered, frozen=True, kw_only=True):
     wire_qd: int | None = None
     spread: str | None = None
     kernel_io: str | None = None
+    congestion: str | None = None
+    send: str | None = None
     connections: int | None = None
     total: Figures
     streams: list[Stream]

@@ -1,6 +1,6 @@
 """From the hosts' reports of one run to its points."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -99,6 +99,10 @@ def _rows(names: Sequence[str], job_file: Sequence[Section]) -> dict[str, slice]
     return rows
 
 
+def _each_once(words: Iterable[str | None]) -> str | None:
+    return ",".join(sorted(set(filter(None, words)))) or None
+
+
 def _point(
     outcomes: Sequence[Outcome],
     by_host: Sequence[Sequence[Group]],
@@ -119,7 +123,9 @@ def _point(
         oio=None if groups[0].steps else _sum([group.asked_qd for group in groups]),
         wire_qd=_sum([group.wire_qd for group in groups]),
         connections=_sum([group.connections for group in groups]),
-        kernel_io=",".join(sorted({g.kernel_io for g in groups if g.kernel_io})) or None,
+        kernel_io=_each_once(group.kernel_io for group in groups),
+        congestion=_each_once(group.congestion for group in groups),
+        send=_each_once(group.send for group in groups),
         stream_spread=max((group.spread for group in groups if group.spread), default=None),
         runtime_s=runtime_s,
         oversubscribed=bool(crowding),

@@ -48,6 +48,11 @@ unsigned batch_receive_bytes(const struct queue *queue)
 	return batch_completions(queue) * small_pdu_bytes(queue->mix) / queue->volume_count;
 }
 
+double batch_written_bytes(const struct queue *queue)
+{
+	return queue->depth * mean_bytes(queue->mix, STREAM_WRITE) / queue->volume_count;
+}
+
 bool batch_gains_by_dropping(const struct queue *queue)
 {
 	return mean_bytes(queue->mix, STREAM_READ) > SMALL_IO_BYTES;

@@ -10,6 +10,7 @@
 #include "backend/nvme/exit.h"
 #include "backend/nvme/key.h"
 #include "backend/nvme/log.h"
+#include "backend/nvme/socket.h"
 
 #define FABRICS_SHUTDOWN_NS (500 * MILLISECOND)
 #define PCIE_SHUTDOWN_NS (10 * SECOND)
@@ -85,6 +86,9 @@ int connect_plan_init(struct connect_plan *plan, const struct address *address, 
 				 plan->trid.trstring);
 	if (link->tls_key && address->kind != ADDRESS_TCP)
 		return cause_set(cause, -EINVAL, "nvmf_tls_key is for TCP only");
+	if (link->congestion && address->kind == ADDRESS_TCP &&
+	    nvme_socket_check_congestion(link->congestion, cause))
+		return -EINVAL;
 
 	spdk_nvme_ctrlr_get_default_ctrlr_opts(opts, sizeof(*opts));
 	if (link->hostnqn[0])

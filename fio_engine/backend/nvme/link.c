@@ -1,5 +1,6 @@
 #include "backend/nvme/link.h"
 
+#include <spdk/net.h>
 #include <spdk/util.h>
 
 #include "base/clock.h"
@@ -47,17 +48,31 @@ static unsigned usable_entries(const struct link *link, unsigned queue_size)
 	return queue_size - spdk_min(spdk_max(queue_size / 4, 1), 128);
 }
 
+/* By default only on loopback: it loses on a veth pair, and no network card was measured. */
+static void open_ring(struct connection *connection)
+{
+	const struct link *link = connection->link;
+
+	if (link->pipe->size && nvme_socket_may_splice(link->address) &&
+	    (link->address->link.splicing == SPLICE_ON || spdk_net_is_loopback(connection->socket)))
+		splice_ring_open(&connection->ring, link->pipe,
+				 batch_written_bytes(link->queue) / link->connection_count);
+}
+
 static int connect_queue_pair(struct connection *connection,
 			      const struct spdk_nvme_io_qpair_opts *opts,
 			      const struct deadline *deadline, struct cause *cause)
 {
 	struct spdk_nvme_ctrlr *ctrlr = connection->link->controller->ctrlr;
+	const struct address *address = connection->link->address;
 	struct cause log = {""};
 	int error = 0;
 
 	nvme_log_capture(&log);
 	nvme_socket_last();
+	nvme_socket_use_congestion(address->kind == ADDRESS_TCP ? address->link.congestion : NULL);
 	connection->qpair = spdk_nvme_ctrlr_alloc_io_qpair(ctrlr, opts, sizeof(*opts));
+	nvme_socket_use_congestion(NULL);
 
 	bool failed = !connection->qpair;
 	uint64_t start_ns = clock_ns();
@@ -71,8 +86,10 @@ static int connect_queue_pair(struct connection *connection,
 	nvme_log_capture(NULL);
 	connection->socket = nvme_socket_last();
 	connection->tcp = (struct tcp_watch){0};
-	if (!failed)
+	if (!failed) {
+		open_ring(connection);
 		return error;
+	}
 	if (nvme_log_says(&log, LOG_SILENCE)) {
 		spdk_nvme_ctrlr_free_io_qpair(connection->qpair);
 		connection->qpair = NULL;
@@ -171,6 +188,7 @@ static void free_queue_pairs(struct link *link)
 	for (unsigned i = 0; i < link->connection_count; i++) {
 		spdk_nvme_ctrlr_free_io_qpair(link->connections[i].qpair);
 		link->connections[i].qpair = NULL;
+		splice_ring_close(&link->connections[i].ring);
 	}
 }
 
@@ -244,6 +262,14 @@ void link_stop(struct link *link)
 	for (unsigned i = 0; i < link->connection_count; i++)
 		free(link->connections[i].sink);
 	free(link->connections);
+}
+
+void connection_select(struct connection *connection)
+{
+	if (connection && connection->ring.memory)
+		nvme_socket_send_through(&connection->ring, connection->socket);
+	else
+		nvme_socket_send_through(NULL, -1);
 }
 
 static void watch_sockets(struct link *link)

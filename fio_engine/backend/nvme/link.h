@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "backend/nvme/controller.h"
+#include "backend/nvme/splice.h"
 #include "backend/nvme/tcp_watch.h"
 
 #define LINK_WHY_SIZE 56
@@ -17,6 +18,7 @@ struct connection {
 	unsigned outstanding; /* requests */
 	bool is_polled;
 	void *sink; /* where unwanted reads land; NULL: in their own buffers */
+	struct splice_ring ring;
 	struct tcp_watch tcp;
 };
 
@@ -49,7 +51,8 @@ struct link {
 	/* Set before link_start(). */
 	struct queue *queue;
 	struct access *accesses;
-	atomic_bool *has_changed; /* set when it is reconnected, or has a `refusal` */
+	const struct splice_pipe *pipe; /* the job's; if it is closed, all sends are copies */
+	atomic_bool *has_changed;	/* set when it is reconnected, or has a `refusal` */
 
 	enum link_state state;
 	const struct address *address;
@@ -81,6 +84,9 @@ void link_hang_up(struct link *link);
 void link_stop(struct link *link);
 
 /* None of the following waits. */
+
+/* Around each call that may have SPDK send on a connection; NULL afterwards. */
+void connection_select(struct connection *connection);
 
 /* Hang up after a fault, and have the controller ended. */
 void link_drop(struct link *link, int error, const char *why);

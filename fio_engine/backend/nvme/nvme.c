@@ -11,6 +11,7 @@
 #include "backend/nvme/transfer.h"
 
 #define RETRY_PERIOD_NS (200 * MICROSECOND) /* of parked requests, without a change */
+#define MOST_RINGS 8 /* of a job, unless it asks for them: each takes 2 or 4 MiB */
 #define LOST "the connection to the target was lost"
 
 static void drop(struct nvme_queue *nvme_queue, struct link *link, int error, const char *why)
@@ -93,10 +94,12 @@ static void poll_connections(struct nvme_queue *nvme_queue)
 		nvme_queue->polled[kept++] = connection;
 		if (link->drops_reads)
 			nvme_socket_drop(connection->sink, nvme_queue->queue->largest_io);
+		connection_select(connection);
 
 		int count =
 			spdk_nvme_qpair_process_completions(connection->qpair, nvme_queue->batch);
 
+		connection_select(NULL);
 		nvme_queue->queue->may_have_more |= count >= (int)nvme_queue->batch;
 		tcp_watch_poll(&connection->tcp, !count && nvme_socket_is_within_pdu());
 		if (count < 0 || spdk_unlikely(link->is_broken))
@@ -169,6 +172,7 @@ static struct link *link_for(struct nvme_queue *nvme_queue, const struct volume 
 	struct link *link = &nvme_queue->links[nvme_queue->link_count++];
 
 	link->queue = nvme_queue->queue;
+	link->pipe = &nvme_queue->pipe;
 	link->has_changed = &nvme_queue->has_changed;
 	return link;
 }
@@ -236,6 +240,33 @@ static unsigned wire_depth(const struct nvme_queue *nvme_queue)
 	return spdk_min(in_use ?: all, nvme_queue->queue->depth);
 }
 
+static int open_pipe(struct nvme_queue *nvme_queue, struct cause *cause)
+{
+	bool is_allowed = false, is_asked_for = false;
+	unsigned connections = 0;
+
+	for (unsigned i = 0; i < nvme_queue->link_count; i++) {
+		const struct address *address = &nvme_queue->links[i].accesses->volume->address;
+
+		is_allowed |= nvme_socket_may_splice(address);
+		is_asked_for |= address->link.splicing == SPLICE_ON;
+		connections += address->link.queue_pairs;
+	}
+	if (!nvme_queue->queue->writes || (connections > MOST_RINGS && !is_asked_for))
+		return 0;
+	if (!is_allowed && is_asked_for)
+		return cause_set(cause, -EINVAL,
+				 "nvmf_splice=on is for TCP on posix sockets, without TLS or "
+				 "nvmf_zero_copy");
+
+	int error = is_allowed ? splice_pipe_open(&nvme_queue->pipe) : 0;
+
+	if (error && is_asked_for)
+		return cause_set(cause, error, "nvmf_splice=on: cannot splice here: %s",
+				 strerror(-error));
+	return 0;
+}
+
 static int start_link(void *links, unsigned index, struct cause *cause)
 {
 	struct link *link = (struct link *)links + index;
@@ -266,7 +297,9 @@ static int nvme_start(struct queue *queue, struct cause *cause)
 	TAILQ_INIT(&nvme_queue->parked);
 	nvme_queue->batch = batch_completions(queue);
 
-	int error = each_at_once(nvme_queue->link_count, start_link, nvme_queue->links, cause);
+	int error = open_pipe(nvme_queue, cause)
+			    ?: each_at_once(nvme_queue->link_count, start_link, nvme_queue->links,
+					    cause);
 
 	if (error)
 		return error;
@@ -276,6 +309,9 @@ static int nvme_start(struct queue *queue, struct cause *cause)
 			continue;
 		queue->connections += link->connection_count;
 		queue->drops_reads |= link->drops_reads;
+		if (link->address->kind == ADDRESS_TCP && !queue->tcp.send)
+			nvme_socket_describe(&queue->tcp, link->connections->socket,
+					     link->connections->ring.memory);
 	}
 	for (unsigned i = 0; i < queue->volume_count; i++)
 		if (!first_link_up(&nvme_queue->routes[i]))
@@ -316,6 +352,7 @@ static void nvme_stop(struct queue *queue)
 		link_stop(&nvme_queue->links[i]);
 	for (unsigned tag = 0; nvme_queue->transfers && tag < queue->depth; tag++)
 		command_room_free(&nvme_queue->transfers[tag].room);
+	splice_pipe_close(&nvme_queue->pipe);
 	free(nvme_queue->transfers);
 	free(nvme_queue->routes);
 	free(nvme_queue->polled);

@@ -1,8 +1,12 @@
 #include "backend/nvme/socket.h"
 
+#include <netinet/tcp.h>
+
 #include <spdk/nvmf_spec.h>
 #include <spdk/sock.h>
 #include <spdk/util.h>
+
+#include "base/text.h"
 
 #define SMALLEST_BUFFER 1024 /* that SPDK takes; it reads anything as large straight into place */
 
@@ -12,6 +16,12 @@ static __thread struct {
 	uintptr_t sink;
 	size_t sink_size;
 } receiving;
+
+static __thread struct {
+	const char *congestion;
+	struct splice_ring *ring;
+	int socket;
+} sending;
 
 static __thread int last_socket = -1;
 
@@ -50,6 +60,56 @@ bool nvme_socket_sends_in_place(const struct address *address)
 	       opts.enable_zerocopy_send_client;
 }
 
+static int set_congestion(int socket, const char *name)
+{
+	return setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name, strlen(name)) ? -errno : 0;
+}
+
+void nvme_socket_use_congestion(const char *name)
+{
+	sending.congestion = name;
+}
+
+int nvme_socket_check_congestion(const char *name, struct cause *cause)
+{
+	int trial = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	int error = trial < 0 ? -errno : set_congestion(trial, name);
+
+	if (trial >= 0)
+		close(trial);
+	if (!error)
+		return 0;
+	return cause_set(cause, error, "nvmf_congestion=%s: %s", excerpt(name).text,
+			 error == -ENOENT ? "the kernel has no such congestion control; see sysctl "
+					    "net.ipv4.tcp_available_congestion_control"
+			 : error == -EPERM ? "only root may choose it, unless it is in sysctl "
+					     "net.ipv4.tcp_allowed_congestion_control"
+					   : strerror(-error));
+}
+
+bool nvme_socket_may_splice(const struct address *address)
+{
+	return address->kind == ADDRESS_TCP && address->link.splicing != SPLICE_OFF &&
+	       !address->link.tls_key && strcmp(spdk_sock_get_default_impl(), "posix") == 0 &&
+	       !nvme_socket_sends_in_place(address);
+}
+
+void nvme_socket_describe(struct tcp_sending *tcp, int socket, bool splices)
+{
+	int is_zero_copy = 0;
+
+	getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, tcp->congestion,
+		   &(socklen_t){sizeof(tcp->congestion) - 1});
+	getsockopt(socket, SOL_SOCKET, SO_ZEROCOPY, &is_zero_copy, &(socklen_t){sizeof(int)});
+	tcp->send = splices ? "splice" : is_zero_copy ? "zero_copy" : "copy";
+}
+
+void nvme_socket_send_through(struct splice_ring *ring, int socket)
+{
+	sending.ring = ring;
+	sending.socket = socket;
+}
+
 void nvme_socket_receive_headers(void)
 {
 	receiving.takes_headers = true;
@@ -65,13 +125,41 @@ void nvme_socket_drop(const void *sink, size_t size)
 typeof(spdk_sock_set_recvbuf) __real_spdk_sock_set_recvbuf, __wrap_spdk_sock_set_recvbuf;
 typeof(spdk_sock_recv) __real_spdk_sock_recv, __wrap_spdk_sock_recv;
 typeof(readv) __real_readv, __wrap_readv;
+typeof(spdk_iovcpy) __real_spdk_iovcpy, __wrap_spdk_iovcpy;
+typeof(sendmsg) __real_sendmsg, __wrap_sendmsg;
 int __real_connect(int fd, const struct sockaddr *address, socklen_t size);
 int __wrap_connect(int fd, const struct sockaddr *address, socklen_t size);
 
 int __wrap_connect(int fd, const struct sockaddr *address, socklen_t size)
 {
 	last_socket = fd;
+	/* Later would not do: a socket that has begun with BBR goes on pacing. */
+	if (sending.congestion && set_congestion(fd, sending.congestion))
+		return -1;
 	return __real_connect(fd, address, size);
+}
+
+ssize_t __wrap_sendmsg(int fd, const struct msghdr *message, int flags)
+{
+	struct splice_ring *ring = sending.ring;
+
+	if (!ring || fd != sending.socket)
+		return __real_sendmsg(fd, message, flags);
+	sending.ring = NULL; /* its own sendmsg() comes here too */
+
+	ssize_t sent = splice_send(ring, fd, message, flags);
+
+	sending.ring = ring;
+	return sent;
+}
+
+/* SPDK takes each header out of its buffer with this, at 200 instructions for a few bytes. */
+size_t __wrap_spdk_iovcpy(struct iovec *from, size_t from_count, struct iovec *to, size_t to_count)
+{
+	if (!from_count || to_count != 1 || to->iov_len > from->iov_len)
+		return __real_spdk_iovcpy(from, from_count, to, to_count);
+	memcpy(to->iov_base, from->iov_base, to->iov_len);
+	return to->iov_len;
 }
 
 int __wrap_spdk_sock_set_recvbuf(struct spdk_sock *sock, int size)

@@ -3,12 +3,28 @@
 #define BACKEND_NVME_SOCKET_H
 
 #include "backend/address.h"
+#include "backend/nvme/splice.h"
+#include "base/network.h"
 
 /* Once. `sock_impl` may be NULL, and `zero_copy` below 0, for what SPDK has been set to. */
 int nvme_socket_configure(const char *sock_impl, int zero_copy, struct cause *cause);
 
 /* This thread's new TCP connections will take at least so much from the kernel in one call. */
 void nvme_socket_receive_at_once(unsigned bytes);
+
+/* This thread's new TCP connections will have that congestion control; NULL: the system's. */
+void nvme_socket_use_congestion(const char *name);
+
+/* Whether this user may choose that congestion control. */
+int nvme_socket_check_congestion(const char *name, struct cause *cause);
+
+/* Whether the options allow sending by reference. */
+bool nvme_socket_may_splice(const struct address *address);
+
+void nvme_socket_describe(struct tcp_sending *tcp, int socket, bool splices);
+
+/* What this thread sends on that socket goes through the ring, until the next call. */
+void nvme_socket_send_through(struct splice_ring *ring, int socket);
 
 /* The socket that SPDK has connected on this thread since the last call; or -1. */
 int nvme_socket_last(void);

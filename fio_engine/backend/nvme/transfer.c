@@ -172,6 +172,8 @@ static void completed(void *argument, const struct spdk_nvme_cpl *completion)
 
 	if (spdk_unlikely(spdk_nvme_cpl_is_error(completion)))
 		note_failure(transfer, &completion->status);
+	else
+		splice_release(&transfer->connection->ring, transfer->ring_head);
 	send_commands(transfer);
 }
 
@@ -201,7 +203,11 @@ static void dispatch(struct transfer *transfer)
 						   .sink = connection->sink};
 	transfer->was_aborted = transfer->was_diverted = transfer->is_retried = false;
 	transfer->commands = 1;
+	transfer->ring_head = connection->ring.head;
+	/* SPDK sends at once when it has a full batch. */
+	connection_select(connection);
 	send_commands(transfer);
+	connection_select(NULL);
 }
 
 static bool changes_blocks(const struct request *request)

@@ -12,10 +12,11 @@ struct transfer {
 	struct route *route;
 	struct access *access; /* NULL: it is parked, or finished */
 	struct connection *connection;
-	unsigned commands; /* outstanding: a large I/O takes several */
-	bool was_aborted;  /* its link is broken */
-	bool was_diverted; /* the target has answered that the path is at fault */
-	bool is_retried;   /* the target has failed it, and allows a retry */
+	uint64_t ring_head; /* of that connection, before this was queued on it */
+	unsigned commands;  /* outstanding: a large I/O takes several */
+	bool was_aborted;   /* its link is broken */
+	bool was_diverted;  /* the target has answered that the path is at fault */
+	bool is_retried;    /* the target has failed it, and allows a retry */
 	struct command_source source;
 	struct command_room room;
 
@@ -40,6 +41,8 @@ struct nvme_queue {
 	uint64_t polls;
 	uint64_t sampled_ns; /* when a connection's TCP_INFO was last read */
 	uint64_t now_ns;     /* 0: not yet read since the last poll began or ended */
+
+	struct splice_pipe pipe;
 
 	atomic_bool has_changed; /* links and routes need a review */
 	struct access *accesses; /* by path */

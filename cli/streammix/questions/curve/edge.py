@@ -1,4 +1,4 @@
-"""Where a target's edge lies by all runs together, and which load to try next (docs/load.md).
+"""Where a target's edge lies by all runs together, and which load to try next (docs/curve.md).
 
 Each run has an edge of its own, which is log-normal around the target's: it holds if its load is
 below that. This is a probit model. Its two parameters are weighed over a grid, since a few runs
