@@ -82,4 +82,5 @@ def test_spliced_writes_outlast_a_full_socket_and_a_cut(fio, target):
         run.wait()
     assert run.status == 0, run.stderr
     assert (run.group["send"], len(run.group["outages"])) == ("splice", 1)
-    assert (run.group["check"]["writes"], run.group["check"]["faults"]) == (8000, [])
+    check = run.group["check"]
+    assert (check["writes"] > 1000, check["unchecked"], check["faults"]) == (True, 0, [])

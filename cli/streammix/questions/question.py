@@ -178,7 +178,9 @@ class Question(ABC):
 
     @classmethod
     def subjects(cls) -> list[Subject]:
-        kinds = "a shipped name (retail-web), a mix, a timeline (.csv), a trace or a job file"
+        kinds = (
+            "a shipped name (retail-web), a mix, a timeline, a trace, an iostat log or a job file"
+        )
         return [Subject("workload", kinds)]
 
     @abstractmethod

@@ -329,11 +329,13 @@ static void note_paths(struct nvme_queue *nvme_queue)
 
 	for (unsigned i = 0; i < queue->path_count; i++) {
 		const struct access *access = &nvme_queue->accesses[i];
+		const struct link *link = access->link;
 
 		queue->paths[i].ana_state = ana_name(access->watch.ana_state);
 		queue->paths[i].is_connected =
-			(access->link->state == LINK_UP && !access->link->controller->is_lost) ||
-			(access->link->state == LINK_RECONNECTING && access->link->is_reconnected);
+			(link->state == LINK_UP && link->controller &&
+			 !link->controller->is_lost) ||
+			(link->state == LINK_RECONNECTING && link->is_reconnected);
 	}
 	for (unsigned i = 0; queue->path_count && i < queue->volume_count; i++)
 		history_end(&nvme_queue->routes[i].history, clock_ns());
