@@ -178,9 +178,7 @@ class Question(ABC):
 
     @classmethod
     def subjects(cls) -> list[Subject]:
-        kinds = (
-            "a shipped name (retail-web), a mix, a timeline, a trace, an iostat log or a job file"
-        )
+        kinds = "a name (retail-web), a mix, a timeline, a trace, an iostat log or a job file"
         return [Subject("workload", kinds)]
 
     @abstractmethod
