@@ -4,8 +4,8 @@ ENGINE := $(BUILD)/fio-streammix.so
 GLUE_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard fio_engine/glue/*.c))
 PLAIN_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addprefix fio_engine/,backend/*.c backend/*/*.c job/*.c record/*.c)))
 ENGINE_PACKAGES := spdk_nvme spdk_env_dpdk spdk_keyring_file spdk_sock_modules spdk_json
-# See backend/nvme/socket.c.
-WRAPPED := spdk_sock_set_recvbuf spdk_sock_recv spdk_iovcpy readv sendmsg connect
+# See socket.c and ticks.c in backend/nvme.
+WRAPPED := spdk_sock_set_recvbuf spdk_sock_recv spdk_iovcpy readv sendmsg connect get_tsc_freq
 
 FIO_MINOR = $(word 2,$(subst ., ,$(word 2,$(subst -, ,$(FIO_VERSION)))))
 # -idirafter: fio has headers with the names of ours.

@@ -179,6 +179,37 @@ static void report(struct knowledge *known, const struct reading *reading, enum 
 	faults_add(&known->faults, &fault);
 }
 
+static bool is_legal(const struct candidate *candidate, const struct reading *reading,
+		     unsigned index)
+{
+	return (candidate->sectors >> index & 1) &&
+	       !(candidate->gone_ns && candidate->gone_ns < reading->began_ns);
+}
+
+/* The page cache and a RAM disk copy without a lock, so a read may catch a sector half written. */
+static bool is_half_written(const struct ledger_form *form, const struct reading *reading,
+			    const struct cell *cell, unsigned index, const char *bytes)
+{
+	uint64_t offset = (cell->page * PAGE_SECTORS + index) * SECTOR, words_found = 0;
+	bool has_met_write = false;
+
+	EACH_CANDIDATE(candidate, cell)
+	{
+		char version[SECTOR] = {0};
+
+		if (!is_legal(candidate, reading, index))
+			continue;
+		if (!stamp_is_zeroes(candidate->stamp))
+			payload_fill(form->payload, ledger_generation(form, candidate->stamp),
+				     offset, version, SECTOR);
+		for (size_t word = 0; word < SECTOR / 8; word++)
+			words_found |= (uint64_t)!memcmp(version + 8 * word, bytes + 8 * word, 8)
+				       << word;
+		has_met_write |= candidate->ended_ns >= reading->began_ns;
+	}
+	return has_met_write && words_found == UINT64_MAX;
+}
+
 enum verdict {
 	UNKNOWN,
 	RIGHT,
@@ -196,8 +227,7 @@ static enum verdict judge_sector(struct knowledge *known, struct reading *readin
 
 	EACH_CANDIDATE(candidate, cell)
 	{
-		if (!(candidate->sectors >> index & 1) ||
-		    (candidate->gone_ns && candidate->gone_ns < reading->began_ns))
+		if (!is_legal(candidate, reading, index))
 			continue;
 		if (candidate->stamp == STAMP_ANY) {
 			may_be_any = true;
@@ -219,6 +249,8 @@ static enum verdict judge_sector(struct knowledge *known, struct reading *readin
 		report(known, reading, FAULT_MISDIRECTED, STAMP_ANY, found, sector);
 		return WRONG;
 	}
+	if (is_half_written(&known->form, reading, cell, index, found->bytes))
+		return UNKNOWN;
 
 	enum fault_kind kind = name_fault(&known->form, found, expected->stamp, sector);
 

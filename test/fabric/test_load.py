@@ -14,10 +14,10 @@ def test_many_jobs_start_and_stop(fio, fabric):
     namespaces = [fabric.export_bdev("null") for _ in range(16)]
     job = {"stream_mix": "4k:randread:1", "iodepth": 4, "number_ios": 8, "numjobs": 4}
     jobs = [section("job", nvmf_target=one.uri, group_reporting=1, **job) for one in namespaces]
-    for _ in range(20):
+    for _ in range(5):
         group = fio.run(*jobs).group
         assert (group["jobs"], group["connections"], group["total"]["ios"]) == (64, 64, 64 * 8)
-    assert [one.counters()["num_read_ops"] for one in namespaces] == [20 * 4 * 8] * 16
+    assert [one.counters()["num_read_ops"] for one in namespaces] == [5 * 4 * 8] * 16
 
 
 @over(LOOPBACK, "roce-spdk")

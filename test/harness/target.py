@@ -73,7 +73,10 @@ class Target:
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        """It is killed, as SPDK spends a second on clearing its pools."""
+        if self.process:
+            self.process.kill()
+            self.process.wait()
         shutil.rmtree(self.folder)
 
     def start(self):

@@ -50,19 +50,15 @@ def verify_io(fio, subsystem, **options):
 class Tuned(Target):
     """On leaving, the target must not have failed.
 
-    A build for coverage or a sanitizer must also stop in order, which is when those report. The
-    plain one is killed, as SPDK spends a second on clearing its pools.
+    A build for coverage or a sanitizer must also stop in order, which is when those report.
     """
 
     def __init__(self, *args, program=MODULE_BUILD / "bin/streammix_tgt", **options):
         super().__init__(*args, program=program, **options)
 
     def __exit__(self, *failure):
-        if MODULE_BUILD == paths.BUILD and self.process and self.process.poll() is None:
-            self.process.kill()
-            self.process.wait()
-            self.process = None
-        status = self.stop()
+        is_plain = MODULE_BUILD == paths.BUILD
+        status = self.process.poll() if self.process and is_plain else self.stop()
         log = self.log.read_text(errors="replace") if self.log.exists() else ""
         super().__exit__(*failure)
         assert status in (0, None), log

@@ -1,8 +1,8 @@
 """What tracers print besides their rows, and columns whose meaning a file leaves open."""
 
 import gzip
-import os
 import subprocess
+import sys
 
 import pytest
 
@@ -136,9 +136,12 @@ def test_blank_lines_by_the_million_take_little_memory(importer):
     row = b"1,R,0,512\n"
     text = b"time_s,op,offset,size\n" + (row + b"\n" * 60_000) * 200 + row
     command = [paths.CLI, "import", importer.save(gzip.compress(text, 1))]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        assert b"201" in process.stdout.read()
-        assert os.wait4(process.pid, 0)[2].ru_maxrss < 500_000
+    # A child's peak starts at its parent's size, so the parent must be small.
+    parent = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:])"
+    parent += "; print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    said = subprocess.check_output([sys.executable, "-c", parent, *command])
+    assert b"201" in said
+    assert int(said.split()[-1]) < 500_000
     assert "bytes are all blank" in importer.refusal(b"\n" * 70_000 + text[:40])
 
 

@@ -283,6 +283,33 @@ TEST(a_read_may_not_be_older_than_what_was_acknowledged_when_it_began)
 	}
 }
 
+TEST(a_sector_may_be_half_written_only_while_a_write_is_under_way)
+{
+	struct command *write = rig.commands + 1;
+
+	for (unsigned is_over = 0; is_over < 2; is_over++) {
+		char old[SECTOR];
+
+		start(1, RATIOS_DEFAULT, false);
+		run(ACCESS_WRITE, 0, 4 * KIB);
+		memcpy(old, rig.cache, SECTOR);
+		begin(write, ACCESS_WRITE, 0, 4 * KIB, false);
+		carry_out(write, UINT64_MAX);
+		if (is_over)
+			end(write, ACCESS_DONE);
+		memcpy(rig.cache + 128, old + 128, SECTOR - 128);
+		run(ACCESS_READ, 0, 4 * KIB);
+		assert_int_equal(rig.counts.bad_blocks, is_over);
+		if (!is_over) {
+			rig.cache[200] ^= 1;
+			run(ACCESS_READ, 0, 4 * KIB);
+			assert_int_equal(rig.counts.bad_blocks, 1);
+			end(write, ACCESS_DONE);
+		}
+		finish();
+	}
+}
+
 TEST(only_what_was_neither_flushed_nor_fua_may_be_gone_after_an_outage)
 {
 	static const struct {
@@ -389,6 +416,7 @@ int main(void)
 		cmocka_unit_test(each_kind_of_fault_is_found_and_named),
 		cmocka_unit_test(a_lost_write_of_duplicates_is_found),
 		cmocka_unit_test(a_read_may_not_be_older_than_what_was_acknowledged_when_it_began),
+		cmocka_unit_test(a_sector_may_be_half_written_only_while_a_write_is_under_way),
 		cmocka_unit_test(only_what_was_neither_flushed_nor_fua_may_be_gone_after_an_outage),
 		cmocka_unit_test(after_a_failover_a_block_is_suspect_until_it_is_read),
 		cmocka_unit_test(an_old_write_still_has_its_time),

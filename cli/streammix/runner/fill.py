@@ -18,7 +18,7 @@ _LOOKS = 256
 _BANDS = 7  # the newest two have 1/64 of the fill each, and each older one is twice as long
 _READS_A_BAND = 40
 _SMALLEST_WITH_BANDS = 16 << 20
-_SLOWER = 1.2
+_SLOWER, _MUCH_SLOWER = 1.2, 2
 _FEW = 0.1
 _LOOK_S = 5
 
@@ -111,7 +111,7 @@ class Fill:
         job["number_ios"] = str(_READS_A_BAND * len(streams))
         group, *_ = self._errand.run("looking for cached blocks", [job])
         *by_band, hot = (stream.latency for stream in group.streams)
-        fast_us = _SLOWER * min(hot["p50"] or math.inf, self.found.unwritten_us)
+        fast_us = self._fast_us(hot["p50"] or math.inf, max(band["p50"] or 0 for band in by_band))
         shares = [1 - band.count_over(fast_us) / (band.samples or 1) for band in by_band]
         self._bands = list(zip(bands, shares, strict=True))
         # A cache's reach ends within the first band of which most is slow.
@@ -119,6 +119,12 @@ class Fill:
         if cached < count and shares[cached] > _FEW:
             cached += 1
         self.cold = edges[cached]
+
+    def _fast_us(self, hot_us: float, slowest_us: float) -> float:
+        """The latency of a hit at most. Without a cache, one block is as slow as any other."""
+        if slowest_us > _MUCH_SLOWER * hot_us:
+            return math.sqrt(hot_us * slowest_us)
+        return _SLOWER * min(hot_us, self.found.unwritten_us)
 
     def cached_share(self, end: int) -> float:
         """Of the bytes up to `cold` or `written`, those that read as fast as cached ones."""
