@@ -17,9 +17,10 @@ ANSWERS = {
     "gate-a-build": r"(?i)worse|better|same|undecided|cannot be judged",
     "noisy-neighbour": r"alone.*shared.*backup",
     "evaluate-an-array": r"A run touched",
-    "failover": r"failovers",
 }
-SHORTER = {"--runtime": "200ms", "--repeats": "2", "--budget": "12s", "--busiest": "100ms"}
+# `test_the_shipped_plan` runs this guide's one command.
+RUN_ELSEWHERE = {"failover"}
+SHORTER = {"--runtime": "200ms", "--repeats": "2", "--budget": "8s", "--busiest": "100ms"}
 
 
 def shortened(words):
@@ -27,7 +28,7 @@ def shortened(words):
 
 
 def test_each_guide_is_run():
-    assert {path.stem for path in DOCS.glob("guides/*.md")} == set(ANSWERS)
+    assert {path.stem for path in DOCS.glob("guides/*.md")} == {*ANSWERS, *RUN_ELSEWHERE}
 
 
 @pytest.mark.parametrize("name", ANSWERS)
@@ -37,8 +38,6 @@ def test_a_guide_gives_an_answer(streammix, name):
     streammix.write("trace.csv", "time_s,op,offset,size\n" + "".join(rows))
     for job in re.findall(r"```ini\n(.*?)```", text, re.S):
         streammix.write("tenants.fio", job.replace("runtime=5", "runtime=500ms"))
-    for plan in re.findall(r"```toml\n(.*?)```", text, re.S):
-        streammix("matrix", streammix.write("plan.toml", plan), "--dry-run")
     commands = re.findall(r"^\$ streammix (.*)", text, re.M)
     assert commands
     for command in commands:
@@ -51,6 +50,12 @@ def test_a_guide_gives_an_answer(streammix, name):
         assert status in (0, 3) or "judged" in running.stdout, running.stderr
         running.ended(status)
     assert re.search(ANSWERS[name], running.stdout, re.S), running.stdout
+
+
+def test_the_plan_of_the_failover_guide(streammix):
+    (plan,) = re.findall(r"```toml\n(.*?)```", (DOCS / "guides/failover.md").read_text(), re.S)
+    done = streammix("matrix", streammix.write("plan.toml", plan), "--dry-run")
+    assert "stream_check=1" in done.stdout
 
 
 def anchors(page):

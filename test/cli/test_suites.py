@@ -12,8 +12,8 @@ from cli.driver import BRIEF, QUICK_SWEEP, READS, REPLAY, needs_two_cpus, sample
 from harness import paths
 
 
-def quick(shared, name):
-    done = shared("suite", name, "--quick")
+def quick(shared, name, *flags):
+    done = shared("suite", name, "--quick", *flags)
     assert {cell["status"] for cell in done.cells} == {"done"}
     return done
 
@@ -101,7 +101,7 @@ def test_replay_native_and_scaled_and_any_span(shared):
 
 
 def test_streams(shared):
-    composite, *alone = quick(shared, "streams").cells
+    composite, *alone = quick(shared, "streams", *BRIEF).cells
     assert len(shares(composite)) == 9
     assert [shares(cell) for cell in alone] == [{(4096, "write"): 1}, {(16384, "randwrite"): 1}]
     for cell in (composite, *alone):
@@ -112,7 +112,7 @@ def test_streams(shared):
 
 
 def test_patterns_run_at_the_best_load_and_really_mix(shared):
-    search, *patterns = quick(shared, "patterns").cells
+    search, *patterns = quick(shared, "patterns", *BRIEF).cells
     best = {key: search["demand"]["max"][key] for key in ("threads", "qd")}
     assert [cell["points"][0]["load"] for cell in patterns] == [best] * 13
     mixed = [[*shares(cell).values()] for cell in patterns if "50/50" in cell["test"]]
@@ -148,7 +148,7 @@ def test_initiator_cores_keep_the_depth_per_namespace(shared):
 
 
 def test_connections_static_against_dynamic(shared):
-    cells = quick(shared, "connections").cells
+    cells = quick(shared, "connections", *BRIEF).cells
     assert [cell["profile"]["scheduler"]["name"] for cell in cells] == ["static"] * 3 + [
         "dynamic"
     ] * 3

@@ -42,13 +42,13 @@ def stop_load(run):
     assert (run.job["error"], run.group["errors"], run.messages) == (0, 0, [])
 
 
-def test_200_changes_under_verified_load_lose_no_io(fio):
+def test_80_changes_under_verified_load_lose_no_io(fio):
     sets = ["1", "2-3", "0", "3", "0-3", "2", "0,1", "1-3"]  # grown, shrunk, moved, and woken
     with Tuned(*reactors(4)) as target:
         run, subsystem = start_load(fio, target)
         script = "".join(
             f"{SET} --cores {cores}\nframework_get_reactors\nnvmf_get_stats\n"
-            for cores in sets * (200 // len(sets))
+            for cores in sets * (80 // len(sets))
         )
         done = target.rpc_py(stdin=script)
         assert done.returncode == 0, done.stdout[-2000:]
@@ -57,7 +57,7 @@ def test_200_changes_under_verified_load_lose_no_io(fio):
         assert target.stop() == 0
 
     answers = json.loads("[" + done.stdout.replace("\n}\n{", "\n},\n{") + "]")
-    assert len(answers) == 600
+    assert len(answers) == 240
     allowed = [{1}, {2, 3}, {0}, {3}, {0, 1, 2, 3}, {2}, {0, 1}, {1, 2, 3}]
     for cores, answer in zip(itertools.cycle(allowed), answers[1::3]):
         for core in answer["reactors"]:

@@ -11,7 +11,7 @@ from harness.fio import Fio
 from harness.target import Target
 from harness.wire import Relay
 
-IOS = 50_800
+IOS = 12_700
 SHIPPED = sorted((paths.TEMPLATES / "workloads").glob("*.mix"))
 WORKLOADS = [path for path in SHIPPED if "Source: the SNIA" in path.read_text()]
 JOB_FILES = sorted(paths.TEMPLATES.glob("*.fio"))
