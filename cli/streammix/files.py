@@ -1,10 +1,13 @@
 """Users' files: those that are read whole, and every file that is written."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
+
+import platformdirs
 
 from streammix.errors import BadInput, cannot
 from streammix.text import decoded
@@ -27,6 +30,19 @@ def read_small(path: Path, kind: str, largest_bytes: int) -> bytes:
 
 def read_text(path: Path, kind: str, largest_bytes: int) -> str:
     return "".join(decoded([read_small(path, kind, largest_bytes)]))
+
+
+def state_path(name: str) -> Path:
+    """For what one command leaves for the next. A container's user may have no home to write in."""
+    with suppress(RuntimeError, OSError):
+        folder = platformdirs.user_state_path("streammix", ensure_exists=True)
+        if os.access(folder, os.W_OK):
+            return folder / name
+    folder = Path(tempfile.gettempdir(), f"streammix-state-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid():
+        raise BadInput(f"{folder} is another user's; set XDG_STATE_HOME to a folder of your own")
+    return folder / name
 
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
-import platformdirs
 
+from streammix import files
 from streammix.runner.engine_report import Group
 
 _MIB = 1 << 20
@@ -30,7 +30,7 @@ class Shifts:
 
     def __init__(self, uris: Sequence[str]) -> None:
         name = hashlib.sha256(os.fsencode("\n".join(sorted(uris)))).hexdigest()[:16]
-        self._path = platformdirs.user_state_path("streammix") / f"blocks-{name}.json"
+        self._path = files.state_path(f"blocks-{name}.json")
         last = _Track(random.randrange(1, 1 << 30) * _MIB)
         with suppress(OSError, msgspec.DecodeError):
             last = msgspec.json.decode(self._path.read_bytes(), type=_Track)
@@ -52,6 +52,5 @@ class Shifts:
         own.touched_bytes += sum(group.coverage.touched_bytes for group in (*groups, *warm_up))
         own.unix_s = time.time()
         with suppress(OSError):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
             self._path.write_bytes(msgspec.json.encode(own))
         return 0 if is_apart and advance else min(earlier, 1)

@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import BinaryIO
 
 import msgspec
-import platformdirs
 
+from streammix import files
 from streammix.errors import cannot
 from streammix.plans import places
 from streammix.results.schema import Original
@@ -30,7 +30,7 @@ class Journal:
     def __init__(self, rpc: str) -> None:
         address = rpc if places.is_remote(rpc) else os.path.realpath(rpc)
         name = hashlib.sha256(os.fsencode(address)).hexdigest()[:16]
-        self._path = platformdirs.user_state_path("streammix") / f"target-{name}.json"
+        self._path = files.state_path(f"target-{name}.json")
         self._file: BinaryIO | None = None
 
     def original_of(self, now: Original) -> Original | None:
@@ -45,7 +45,6 @@ class Journal:
     def note(self, original: Original, left: Original | None) -> None:
         try:
             if not self._file:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
                 self._file = self._path.open("ab", buffering=0)
                 with suppress(BlockingIOError):  # two targets of one plan may share a socket
                     fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
