@@ -38,8 +38,6 @@ def test_too_few_buffers_are_told_from_the_disk_that_holds_them(fio, fabric):
     assert (reads.direction, reads.size, reads.ios) == ("read", 65536, 16)
     assert spent["target_buffers"] > DISK_US / 8  # six of the sixteen wait for a whole read
     assert spent["backend"] > DISK_US / 2
-    ticks, hz = (
-        target.iostat(bdev)["read_latency_ticks"],
-        target.rpc("bdev_get_iostat")["tick_rate"],
-    )
-    assert reads.bdev_us == pytest.approx(ticks / hz * 1e6 / 16, rel=0.05)
+    counted, hz = target.iostat(bdev), target.rpc("bdev_get_iostat")["tick_rate"]
+    mean_s = counted["read_latency_ticks"] / hz / counted["num_read_ops"]  # SPDK's own reads too
+    assert reads.bdev_us == pytest.approx(mean_s * 1e6, rel=0.05)
