@@ -233,12 +233,21 @@ static unsigned take_done(struct worker *worker, unsigned most)
 	return events;
 }
 
+/* At its end a job asks for all its I/Os at once, which would give each the time of the last. */
+static void reap_one_by_one(struct thread_data *td, const struct flight *flight)
+{
+	while (flight_outstanding(flight) && io_u_queued_complete(td, 1) >= 0)
+		continue;
+}
+
 int io_reap(struct thread_data *td, unsigned least, unsigned most, const struct timespec *limit)
 {
 	struct worker *worker = td->io_ops_data;
 	struct flight *flight = &worker->job->flight;
 
 	(void)limit; /* fio gives one only with a `least` of 0, and it is 0 */
+	if (fio_unlikely(least > max(td->o.iodepth_batch_complete_min, 1U)))
+		reap_one_by_one(td, flight);
 	if (!least && !flight->unsent_count && !flight->queue.done_count)
 		fencing_poll(worker->job, worker->clock.now_ns, worker->io_path.max_wait_ns,
 			     worker->io_path.is_full);

@@ -48,12 +48,26 @@ def test_a_hiccup_at_the_first_load_does_not_become_the_answer():
     assert 0.8 < low / 40_000 < 1
 
 
+def test_a_target_that_is_full_at_one_rate_takes_few_runs():
+    """Only the random arrivals of its runs of 5 s vary."""
+    count = 0
+    for seed in range(20):
+        draw, runs = random.Random(seed), []
+        while level := edge.next_level(runs, 1000):
+            is_served = draw.gauss(level, (level / 5) ** 0.5) < 1000
+            runs.append(Seen(level, True) if is_served else Seen(level, False, capacity=1000))
+        low, high = edge.range_of(runs, [])
+        assert 930 < low < 980 < high < 1080
+        count += len(runs)
+    assert count / 20 < 10
+
+
 def test_a_long_run_that_fails_outweighs_all_short_ones():
     draw = random.Random(1)
     short = [
         Seen(load, load < 30_000) for load in (draw.randrange(20_000, 40_000) for _ in range(20))
     ]
-    low, _ = edge.range_of(short, [Seen(28_000, False, served=0.25)])
+    low, _ = edge.range_of(short, [Seen(28_000, False, capacity=7000)])
     assert 6000 < low < 7000
 
 

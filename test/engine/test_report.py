@@ -43,6 +43,17 @@ def test_percentiles_of_merged_jobs_against_fios_log(fio, target):
     assert bins[0][0] <= round(figures["min"] * 1000) <= round(figures["max"] * 1000) < bins[-1][1]
 
 
+def test_the_last_ios_of_a_job_each_have_their_own_time(fio, target):
+    """A cap of 1,000 IOPS takes half a second over them, which is no stall."""
+    bdev = target.add_bdev("null")
+    target.rpc("bdev_set_qos_limit", name=bdev, rw_ios_per_sec=1000)
+    job = {"stream_mix": "4k:read:1", "iodepth": 512, "number_ios": 511, "nvmf_queue_pairs": 5}
+    run = fio.run(nvmf_target=target.add_subsystem(bdev).uri(), **job)
+    latency = run.group["total"]["lat_us"]
+    assert latency["min"] < latency["p50"] < latency["max"] - 100_000
+    assert run.job["read"]["total_ios"] == run.group["total"]["ios"] == 511
+
+
 def test_groups_are_fios(fio):
     run = fio.run(
         section("global", **SHORT),

@@ -24,6 +24,8 @@ _HICCUPS = 0.02
 _MIDDLES, _NOISES = np.meshgrid(np.arange(-2, 2, 0.005), np.geomspace(0.004, 0.35, 12))
 # The search ends once the safe load is known to within this share, after so many runs.
 _ERROR_AFTER = ((8, 0.018), (11, 0.025))
+# Capacities within this share count as one. Random arrivals vary a short run's load about as much.
+_STEADY = 0.025
 _RISING = (0.25, 0.5, 0.8)
 _LIGHTEST = 1 / 256
 _FIRST_RETREAT = 0.05
@@ -31,16 +33,22 @@ _FIRST_RETREAT = 0.05
 
 @dataclass(frozen=True)
 class Seen:
-    """One run. `held` is None if it was not judged. `served` is the share of its load that was."""
+    """One run. `held` is None if it was not judged. `capacity` is known if the target was full."""
 
     level: float
     held: bool | None
-    served: float = 1
+    capacity: float = math.inf
 
 
 @functools.lru_cache(maxsize=256)
 def _chance_to_hold(load: float) -> NDArray[np.float64]:
     return np.asarray((1 - _HICCUPS) * special.ndtr((_MIDDLES - load) / _NOISES))
+
+
+def _steady_capacity(runs: Sequence[Seen]) -> float | None:
+    """A target that misses only when it is full, and then at one rate, has little noise."""
+    found = [run.capacity for run in runs if run.held is False]
+    return min(found) if found[1:] and max(found) < (1 + _STEADY) * min(found) else None
 
 
 class Edge:
@@ -49,11 +57,14 @@ class Edge:
     def __init__(self, runs: Sequence[Seen]) -> None:
         centre = round(math.log(max(run.level for run in runs if run.held)))
         weights = np.ones_like(_MIDDLES)
+        if _steady_capacity(runs):
+            weights[_NOISES > _STEADY] = 0
         for run in runs:
             if run.held:
                 weights *= _chance_to_hold(math.log(run.level) - centre)
             elif run.held is False:
-                weights *= 1 - _chance_to_hold(math.log(run.level * run.served) - centre)
+                level = min(run.level, (1 + _STEADY) * run.capacity)
+                weights *= 1 - _chance_to_hold(math.log(level) - centre)
         likely = weights > 1e-5 * weights.max()
         self._middles, self._noises = _MIDDLES[likely] + centre, _NOISES[likely]
         self._weights = weights[likely] / weights[likely].sum()
@@ -132,10 +143,12 @@ def range_of(
     if missed:
         edge = Edge(every)
         low, high = min(low, edge.load_that_holds(_SAFE)), min(high, edge.load_that_holds(_RARE))
+    low = min(low, (1 - _STEADY) * (_steady_capacity(every) or math.inf))
     if max(missed, default=0) < max(held) < _below(ceiling):
         high = math.inf
     for number, run in enumerate(run for run in long_runs if not run.held):
-        low = min(low, run.level * run.served * (1 - min(_FIRST_RETREAT * 2**number, 0.5)))
+        retreat = min(_FIRST_RETREAT * 2**number, 0.5)
+        low = min(low, min(run.level, run.capacity) * (1 - retreat))
     low = long_runs[-1].level if long_runs and long_runs[-1].held else _unused(low, long_runs)
     if sum(run.held is False for run in long_runs) > 1:
         high = min(high, *(run.level for run in long_runs if run.held is False))

@@ -66,15 +66,15 @@ class Search:
 
     def _seen(self, is_long: bool) -> list[Seen]:
         own = (rung for rung in self._rungs() if rung.is_long == is_long)
-        return [Seen(rung.level, rung.held, self._served(rung)) for rung in own]
+        return [Seen(rung.level, rung.held, self._capacity(rung)) for rung in own]
 
-    def _served(self, rung: Rung) -> float:
+    def _capacity(self, rung: Rung) -> float:
         """Of a steady load that was not served, what the target did is its capacity in that run."""
         point = rung.points[0]
         if not self._runs.is_steady or point.served or not point.offered_iops:
-            return 1
+            return math.inf
         iops = point.drift.late_iops if point.drift else point.total.iops
-        return min(max(iops / point.offered_iops, 0.1), 1)
+        return max(iops, 0.1 * rung.level)
 
     @property
     def _ceiling(self) -> float:
