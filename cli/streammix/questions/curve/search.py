@@ -69,12 +69,17 @@ class Search:
         return [Seen(rung.level, rung.held, self._capacity(rung)) for rung in own]
 
     def _capacity(self, rung: Rung) -> float:
-        """Of a steady load that was not served, what the target did is its capacity in that run."""
+        """Of a load that was not served, the part that was: the target was full at that, or sooner.
+
+        A job file has loads that are not scaled.
+        """
         point = rung.points[0]
-        if not self._runs.is_steady or point.served or not point.offered_iops:
+        if self._runs.workload.kind == "job" or point.served or not point.offered_iops:
             return math.inf
-        iops = point.drift.late_iops if point.drift else point.total.iops
-        return max(iops, 0.1 * rung.level)
+        found = rung.level * point.total.iops / point.offered_iops
+        if self._runs.is_steady:
+            found = point.drift.late_iops if point.drift else point.total.iops
+        return max(found, 0.1 * rung.level)
 
     @property
     def _ceiling(self) -> float:
