@@ -14,6 +14,7 @@ HEADER = ("Row", "Against", "Ours", "Peer", "Ratio", "95% interval", "Goal", "Bu
 HEADER += ("Peer's", "Peer's settings")
 FORMATS = {
     "iops": lambda iops: f"{iops / 1e3:,.1f}k IOPS",
+    "busy_us": lambda us: f"{us:.2f} busy µs",
     "mean_us": lambda us: f"mean {us:.1f} µs",
     "p99_us": lambda us: f"p99 {us:.1f} µs",
 }
@@ -21,7 +22,7 @@ FORMATS = {
 
 @dataclass(frozen=True)
 class Goal:
-    """Ours ÷ the peer's: at least `ratio` for IOPS, at most for a latency. None only shows it."""
+    """Ours ÷ the peer's: at least `ratio` for IOPS, at most for a time. None only shows it."""
 
     peer: str
     ratio: float | None
@@ -90,7 +91,8 @@ def run_rounds(rig, row, goals, pairs):
         except Unavailable as why:
             skipped[name] = str(why)
     runs, order = {name: [] for name in chosen}, list(chosen)
-    in_turns = all(goal.figure == "iops" for goal in goals)  # a pause would count as latency
+    # A pause would count as latency.
+    in_turns = all(goal.figure in ("iops", "busy_us") for goal in goals)
     with contextlib.ExitStack() as undo:
         rigs = dict.fromkeys(chosen, rig)
         for name in row.own_settings.keys() & chosen.keys():

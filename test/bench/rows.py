@@ -27,7 +27,7 @@ def small(pattern, depth):
     work = Work(4096, pattern, depth)
     row = against_the_best(f"4k-{pattern}-qd{depth}", work, Setting())
     contenders = row.contenders | {BEST_PLUGIN: plugin_candidates([work.plain])}
-    return Row(row.name, contenders, [*row.goals, Goal(BEST_PLUGIN, 1)])
+    return Row(row.name, contenders, [*row.goals, Goal(BEST_PLUGIN, 1.1)])
 
 
 def untuned(pattern):
@@ -47,7 +47,17 @@ def against_the_best(name, work, setting):
         "ours": Engine(work.mix),
         SOCKET: socket_candidates(work),
     }
-    return Row(name, contenders, [Goal(BEST_PERF, 1), Goal(SOCKET, 0.9)], setting)
+    cpu = [Goal(BEST_PERF, 1 / 1.2, "busy_us")] if "write" in work.pattern else []
+    return Row(name, contenders, [Goal(BEST_PERF, 1), *cpu, Goal(SOCKET, 0.9)], setting)
+
+
+def sending(name, work, setting):
+    """Against copies under the system's congestion control."""
+    copies = {"nvmf_splice": "off"}
+    ways = {"copies": copies, "spliced": {"nvmf_splice": "on"}}
+    ways |= {f"{way}, Reno": ways[way] | {"nvmf_congestion": "reno"} for way in ways}
+    contenders = {way: Engine(work.mix | options) for way, options in ways.items()}
+    return Row(name, contenders, [Goal("copies", None, ours=way) for way in [*ways][1:]], setting)
 
 
 def subsystems(count):
@@ -151,6 +161,9 @@ def rows(folder):
         crowded(8),
         targets(),
         *multipath.rows(),
+        sending("sending-4k", Work(4096, "randwrite", 128), Setting()),
+        sending("sending-128k", large["write"], Setting()),
+        sending("sending-veth-128k", large["write"], VETH),
         *(against_the_best(f"veth-4k-{p}-qd32", Work(4096, p, 32), VETH) for p in random),
         *(against_the_best(f"veth-128k-{p}-qd16", work, VETH) for p, work in large.items()),
     ]
