@@ -19,5 +19,5 @@ $(BUILD)/bench/payload_speed: $(BUILD)/obj/test/bench/payload_speed.o $(MIX_OBJS
 bench: $(BUILD)/bench/payload_speed $(BUILD)/array_tgt
 bench: all venv $(BUILD)/bench/idle_meter.so $(BUILD)/bench/bare_socket
 	@mk/packages.sh bench
-	@STREAMMIX_BUILD=$(abspath $(BUILD)) PYTHONPATH=test:cli $(PYTHON) -m bench \
+	@STREAMMIX_BUILD=$(abspath $(BUILD)) PYTHONPATH=test:cli:rpc $(PYTHON) -m bench \
 		$(if $(filter-out 0,$(HUGEPAGES)),--hugepages) $(BENCH)
