@@ -4,7 +4,6 @@ with planting.target() as target, planting.slow_media(target, us=2000) as plant:
     why = plant.run(folder).why
 """
 
-import itertools
 import os
 import signal
 import statistics
@@ -106,10 +105,12 @@ def cap(target, iops, depth):
 def delaying_relay(target, us, media_us=0):
     """One I/O at a time, as the relay holds back one answer at a time."""
     with Relay(_media(target, media_us).subsystem, delay=us / 1e6) as relay:
-        truth = {"network": us} | ({"backend": media_us} if media_us else {})
-        yield Plant(
-            target, relay.uri(), {"qd": 1, "limit": _limit(us / 2, "mean")}, lambda _: truth
-        )
+
+        def truth(_):
+            held = {"network": statistics.fmean(relay.delays_s) * 1e6}
+            return held | ({"backend": media_us} if media_us else {})
+
+        yield Plant(target, relay.uri(), {"qd": 1, "limit": _limit(us / 2, "mean")}, truth)
 
 
 @contextmanager
@@ -143,8 +144,8 @@ def _taken_away(find_pids, us):
                 periods_s.append(stopped)
 
     def mean_wait_us():
-        period_s = statistics.median(b - a for a, b in itertools.pairwise(periods_s))
-        return statistics.median(stops_s) ** 2 / 2 / period_s * 1e6
+        period_s = (periods_s[-1] - periods_s[0]) / (len(periods_s) - 1)
+        return statistics.fmean(seconds**2 for seconds in stops_s) / 2 / period_s * 1e6
 
     thread = threading.Thread(target=work)
     thread.start()

@@ -27,6 +27,7 @@ class Relay:
         self.block_size = block_size
         self.keep_data = keep_data
         self.delay = delay
+        self.delays_s = []  # as long as they really were
         self.most_answer_bytes = most_answer_bytes or sys.maxsize
         self.connections = []
         family = socket.AF_INET6 if ":" in subsystem.host else socket.AF_INET
@@ -119,7 +120,9 @@ class Relay:
                 if from_host and not connection.first_bytes:
                     connection.first_bytes = bytes(chunk)
                 if self.delay and not from_host:
+                    began = time.monotonic()
                     time.sleep(self.delay)
+                    self.delays_s.append(time.monotonic() - began)
                 self._flowing.wait()
                 splitter.feed(chunk, time.monotonic())
                 if not from_host:
