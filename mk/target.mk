@@ -10,6 +10,8 @@ TARGET_PACKAGES = $(basename $(notdir $(wildcard $(patsubst %,$(SPDK)/build/lib/
 	event event_nvmf event_nbd env_dpdk env_dpdk_rpc fsdev_aio \
 	bdev_modules accel_modules sock_modules scheduler_modules keyring_modules))))
 
+TARGET_LIBS = -Wl,--wrap=spdk_zmalloc $$(pkg-config --libs $(MODULE_PC)) $(call spdk_libs,$(TARGET_PACKAGES))
+
 .PHONY: target print-variant test-module coverage-module test-module-asan
 
 all: target $(BUILD)/bin/streammix-rpc
@@ -29,7 +31,7 @@ $(MODULE_PC): spdk_module/streammix_tune.pc.in $(MODULE_ARCHIVE)
 
 $(BUILD)/bin/streammix_tgt: $(BUILD)/obj/spdk_module/app/streammix_tgt.o $(MODULE_PC)
 	@echo "  LINK $@"
-	@$(LINK) -o $@ $< $$(pkg-config --libs $(MODULE_PC)) $(call spdk_libs,$(TARGET_PACKAGES))
+	@$(LINK) -o $@ $< $(TARGET_LIBS)
 
 # With a copy of SPDK's client, as other users may not be able to read the builder's cache.
 $(BUILD)/bin/streammix-rpc: mk/streammix-rpc.in $(BUILD)/config.mk

@@ -7,6 +7,6 @@ $(BUILD)/obj/test/array/%.o: PART_CFLAGS = $(SPDK_CFLAGS)
 
 $(ARRAY_TARGET): $(ARRAY_OBJS) $(MODULE_PC)
 	@echo "  LINK $@"
-	@$(LINK) -o $@ $(ARRAY_OBJS) $$(pkg-config --libs $(MODULE_PC)) $(call spdk_libs,$(TARGET_PACKAGES))
+	@$(LINK) -o $@ $(ARRAY_OBJS) $(TARGET_LIBS)
 
 pytest bench: $(ARRAY_TARGET)

@@ -4,6 +4,21 @@
 #include <spdk/event.h>
 #include <spdk/version.h>
 
+typeof(spdk_zmalloc) __real_spdk_zmalloc, __wrap_spdk_zmalloc;
+
+/*
+ * Without hugepages, a RAM disk gets its pages at their first use, which slows the first run on it
+ * several times over. The CLI has the embedded target take them at once.
+ */
+void *__wrap_spdk_zmalloc(size_t size, size_t align, uint64_t *unused, int numa_id, uint32_t flags)
+{
+	void *memory = __real_spdk_zmalloc(size, align, unused, numa_id, flags);
+
+	if (memory && size >= (1 << 20) && getenv("STREAMMIX_TOUCH_MEMORY"))
+		memset(memory, 0, size);
+	return memory;
+}
+
 static int parse_own_flag(int flag, char *value)
 {
 	(void)flag;

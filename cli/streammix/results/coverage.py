@@ -1,5 +1,6 @@
 """The blocks that a run met, and what about them makes its figures too good."""
 
+import math
 import statistics
 from collections.abc import Iterator, Sequence
 
@@ -33,9 +34,10 @@ class Coverage(Struct, frozen=True, kw_only=True):
 
     @property
     def touched(self) -> str:
-        share = self.touched_bytes / max(self.capacity_bytes, self.touched_bytes)
+        touched = min(self.touched_bytes, self.capacity_bytes or math.inf)  # it is an estimate
+        share = touched / (self.capacity_bytes or touched)
         text = (
-            f"{units.bytes_text(self.touched_bytes)}, {100 * share:.3g}% of the "
+            f"{units.bytes_text(touched)}, {100 * share:.3g}% of the "
             f"{units.bytes_text(self.capacity_bytes)} of capacity"
         )
         if self.filled_bytes:

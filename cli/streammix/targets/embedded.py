@@ -108,7 +108,7 @@ class EmbeddedTarget:
         command: list[str | Path] = [native.target(), "--wait-for-rpc", "-r", self.rpc.socket]
         command += ["-m", f"[{units.cpu_list(cores)}]", "-s", str(memory_mb)]
         command += ["--no-huge", "--no-pci", "--disable-cpumask-locks", "--num-trace-entries", "0"]
-        env = {"XDG_RUNTIME_DIR": self._folder.name}
+        env = {"XDG_RUNTIME_DIR": self._folder.name, "STREAMMIX_TOUCH_MEMORY": "1"}
         self._process = processes.spawn(command, self._log, env=env)
         processes.wait_until(lambda: self.death() or self.rpc.answers(), _START_LIMIT_S, self._stop)
         if not self.rpc.answers():

@@ -55,8 +55,8 @@ def of(named: Sequence[Named]) -> Answer:
         details=details,
         stated=stated,
         data=msgspec.to_builtins(found),
-    ).with_cautions()
-    return replace(answer, files={MARKDOWN: _markdown(found, answer)})
+    )
+    return replace(answer, files={MARKDOWN: _markdown(found, answer.with_cautions())})
 
 
 def _verdict(found: Comparison, new: Sequence[View]) -> tuple[bool | None, list[str]]:

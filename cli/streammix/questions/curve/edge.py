@@ -26,6 +26,8 @@ _MIDDLES, _NOISES = np.meshgrid(np.arange(-2, 2, 0.005), np.geomspace(0.004, 0.3
 _ERROR_AFTER = ((8, 0.018), (11, 0.025))
 # Capacities within this share count as one. Random arrivals vary a short run's load about as much.
 _STEADY = 0.025
+# A load of which the target served less than this share is past the edge, whatever the noise seems.
+_OVERLOADED = 0.9
 _RISING = (0.25, 0.5, 0.8)
 _LIGHTEST = 1 / 256
 _FIRST_RETREAT = 0.05
@@ -150,6 +152,8 @@ def range_of(
         retreat = min(_FIRST_RETREAT * 2**number, 0.5)
         low = min(low, min(run.level, run.capacity) * (1 - retreat))
     low = long_runs[-1].level if long_runs and long_runs[-1].held else _unused(low, long_runs)
+    overloads = [run.level for run in every if max(run.capacity, *held) < _OVERLOADED * run.level]
+    high = min([high, *overloads])
     if sum(run.held is False for run in long_runs) > 1:
         high = min(high, *(run.level for run in long_runs if run.held is False))
     return low, None if math.isinf(high) else max(rounded(high), low)
