@@ -62,6 +62,13 @@ def test_a_backlog_goes_to_what_slowed_the_ios_ahead():
     assert found == {"qos": 90_000, "backend": 10_000}
 
 
+def test_what_waits_for_a_spent_core_to_read_it_is_not_the_networks():
+    outer, inner = engine(network=1400, target=1000), made(INNER, target_cpu=500)
+    found = split(outer, Timed(inner, is_core_full=True, is_core_spent=True), least=100)
+    assert found == {"network": 100, "target_cpu": 2300}
+    assert split(outer, Timed(inner, is_core_full=True), least=100)["network"] == 1400
+
+
 def test_a_backlog_in_the_tail_is_not_taken_for_the_network():
     outer, inside = engine(target=(300, 50_000)), timed(backend=(300, 10_000))
     assert split(outer, inside, tail=10_000, column="tail_us") == {"backend": 50_000}

@@ -56,6 +56,7 @@ class Timed:
     stages: Sequence[Stage]
     polls: bool = True
     is_core_full: bool = False
+    is_core_spent: bool = False  # so full that it cannot keep up with its sockets
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,8 @@ def split(
 ) -> list[Stage]:
     """The engine's stages, with `target` shared out as the time of the I/Os once sent was."""
     means, tails = times(stages, "mean_us"), times(stages, "tail_us")
+    if isinstance(inside, Timed) and inside.is_core_spent:
+        means, tails = _without_unread(means, sent), _without_unread(tails, sent)
     away_us = means["network"] + means["target"]
     seen_us = means["target"] * max(1 - backlog.mean / away_us, 0) if away_us else 0
     # The slowest from when they were due are not the slowest once sent, which the target knows.
@@ -128,6 +131,12 @@ def split(
         mean = _of_counted(seen_us, sent.least - means["network"], inside)
         tail = mean if tail_seen_us <= _LIKE_THE_MEAN * seen_us else _of_record(sent.tail, inside)
     return _stages(_shared_out(means, mean), _shared_out(tails, tail))
+
+
+def _without_unread(spent: Times, sent: Sent) -> Times:
+    """Data that a target does not read waits in TCP, as it would for a full link."""
+    waited_us = max(spent["network"] - sent.least, 0)
+    return _sum([spent, {"network": -waited_us, "target": waited_us}], [1, 1])
 
 
 def holder_of_buffers(sent: Sent, inside: Timed | Counted) -> Name | None:

@@ -18,6 +18,7 @@ _SLACK = 0.2
 _AT_ITS_CAP = 0.85
 _STARVED = 0.01
 # Making a connection keeps a core busy for tens of milliseconds, which swamps a shorter run.
+_SPENT_CORE = 0.95
 _LEAST_BUSY_S = 0.5
 _DIRECTIONS = ("read", "write", "unmap")
 _OPS = tuple(f"num_{direction}_ops" for direction in _DIRECTIONS)
@@ -84,7 +85,9 @@ class Inside:
             stages = [
                 msgspec.convert(one, Stage, from_attributes=True) for one in timed.total.stages
             ]
-            return Timed(stages, timed.polls, is_core_full), clues
+            return Timed(
+                stages, timed.polls, is_core_full, max(busy, default=0) >= _SPENT_CORE
+            ), clues
         us_per_tick = 1e6 / self._counters.after.iostat["tick_rate"]
         counted = Counted(
             bdev_us=sum(bdev.gained(_TICKS) for bdev in self._bdevs) * us_per_tick / theirs,
