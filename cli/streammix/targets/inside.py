@@ -17,8 +17,8 @@ from streammix.targets.counters import Counters, Json, Reading
 _SLACK = 0.2
 _AT_ITS_CAP = 0.85
 _STARVED = 0.01
-# Making a connection keeps a core busy for tens of milliseconds, which swamps a shorter run.
 _SPENT_CORE = 0.95
+# Making a connection keeps a core busy for tens of milliseconds, which swamps a shorter run.
 _LEAST_BUSY_S = 0.5
 _DIRECTIONS = ("read", "write", "unmap")
 _OPS = tuple(f"num_{direction}_ops" for direction in _DIRECTIONS)
@@ -85,9 +85,8 @@ class Inside:
             stages = [
                 msgspec.convert(one, Stage, from_attributes=True) for one in timed.total.stages
             ]
-            return Timed(
-                stages, timed.polls, is_core_full, max(busy, default=0) >= _SPENT_CORE
-            ), clues
+            is_core_spent = max(busy, default=0) >= _SPENT_CORE
+            return Timed(stages, timed.polls, is_core_full, is_core_spent), clues
         us_per_tick = 1e6 / self._counters.after.iostat["tick_rate"]
         counted = Counted(
             bdev_us=sum(bdev.gained(_TICKS) for bdev in self._bdevs) * us_per_tick / theirs,
