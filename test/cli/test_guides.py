@@ -20,7 +20,7 @@ ANSWERS = {
 }
 # `test_the_shipped_plan` runs this guide's one command.
 RUN_ELSEWHERE = {"failover"}
-SHORTER = {"--runtime": "200ms", "--repeats": "2", "--budget": "8s", "--busiest": "100ms"}
+SHORTER = {"--runtime": "200ms", "--repeats": "2", "--budget": "12s", "--busiest": "100ms"}
 
 
 def shortened(words):

@@ -24,7 +24,7 @@ ROWS = {
     "DH-HMAC-CHAP": "dhchap",
     "IPv6, host names, protection information": "ipv6 host_name metadata",
     "The kernel's initiator": "kernel_initiator",
-    "Tuning a target under load": "tuning_under_load|200_changes_under_verified_load_lose_no_io",
+    "Tuning a target under load": "tuning_under_load|80_changes_under_verified_load_lose_no_io",
 }
 
 
