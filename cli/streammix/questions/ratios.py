@@ -7,7 +7,7 @@ from streammix import page, units
 from streammix.analysis.comparison import Comparison, Row
 from streammix.analysis.difference import Ratio, Verdict
 from streammix.questions.comparisons import CAPACITY
-from streammix.report.chart import Chart
+from streammix.report.chart import BAD, GOOD, Chart
 from streammix.report.content import Part, Section, Table
 from streammix.results.figure_table import COMPARED
 from streammix.results.views import among, joined
@@ -17,7 +17,7 @@ Mark = tuple[str, Ratio, Verdict]
 FIGURES = {key: figure.heading or key for key, figure in COMPARED.items()}
 FIGURES |= {"mean": "mean latency", CAPACITY: "capacity"}
 METHOD = "Each mark is a ratio with its 95% interval; all the intervals hold together."
-_COLOURS = {"better": "#117733", "worse": "#b3261e", "same": "#332288", "undecided": "#777777"}
+_COLOURS = {"better": GOOD, "worse": BAD, "same": "#332288", "undecided": "#777777"}
 _SYMBOLS = {"better": "circle", "worse": "diamond", "same": "square", "undecided": "circle-open"}
 _IN_TURNS = "streammix compare WORKLOAD --target BASE --target NEW"
 _MOST_MARKS = 40
@@ -213,12 +213,8 @@ def chart(title: str, marks: Sequence[Mark], tolerance: float) -> Chart:
     labels = [name if len(name) <= 36 else f"…{name[-35:]}" for name, _, _ in marks]
     figure.axis("y", tickvals=list(range(len(marks))), ticktext=labels, zeroline=False)
     figure.axis("y", range=[len(marks) - 0.5, -0.5], tickfont={"size": 11})
-    whole = {"yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
-    figure.layout["shapes"] = [
-        {"type": "rect", "x0": ends[0], "x1": ends[1], "fillcolor": "#eef3fb", "line": {"width": 0}}
-        | whole,
-        {"type": "line", "x0": 1, "x1": 1, "line": {"color": page.GREY}} | whole,
-    ]
+    figure.shape("rect", ends[0], ends[1], layer="below", fillcolor="#eef3fb", line={"width": 0})
+    figure.shape("line", 1, 1, layer="below", line={"color": page.GREY})
     legend = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
     figure.layout |= {"showlegend": True, "legend": legend}
     return figure

@@ -8,14 +8,12 @@ from streammix.analysis import steady
 from streammix.analysis.demand import Demand, OperatingPoint
 from streammix.analysis.figures import Figures
 from streammix.analysis.latency import Histogram
-from streammix.report.chart import IOPS, Chart
+from streammix.report.chart import BEHIND_TEXT, INK, IOPS, MOST_STREAMS, MUTED, Chart
 from streammix.results import summary
 from streammix.results.figure_table import TAIL
 from streammix.results.schema import Cell, Point
 
-_INK = "#1f2328"
 _BINS_PER_DECADE = 16
-_MOST_STREAMS = 18
 _HOVER = "%{text}: %{x:,.0f} IOPS at %{y}<extra></extra>"
 
 
@@ -42,7 +40,13 @@ def demand_intensity(cell: Cell, demand: Demand) -> Chart:
         hoverinfo="skip",
         line={"color": "rgba(31, 35, 40, 0.18)", "width": 9, "dash": "solid"},
     )
-    _mark_key_points(chart, demand, chart.log_if_wide("y"))
+    is_log = chart.log_if_wide("y")
+    arrow = {"ay": -26, "arrowcolor": INK, "arrowwidth": 1, "standoff": 4}
+    for name, point in key_points(demand).items():
+        y = math.log10(point.lat_us) if is_log else point.lat_us
+        font = {"weight": 700 if point == demand.max else 400}
+        ax = 0 if point == demand.min else -60
+        chart.note(name, point.iops, y, ax=ax, font=font, bgcolor=BEHIND_TEXT, **arrow)
     return chart
 
 
@@ -52,24 +56,6 @@ def key_points(demand: Demand) -> dict[str, OperatingPoint]:
     for name, point in demand.named().items():
         names.setdefault(point, []).append(name)
     return {f"{' = '.join(all_)}: {point.label}": point for point, all_ in names.items()}
-
-
-def _mark_key_points(chart: Chart, demand: Demand, is_log: bool) -> None:
-    chart.layout["annotations"] = [
-        {
-            "x": point.iops,
-            "y": math.log10(point.lat_us) if is_log else point.lat_us,
-            "text": name,
-            "ax": 0 if point == demand.min else -60,
-            "ay": -26,
-            "arrowcolor": _INK,
-            "arrowwidth": 1,
-            "standoff": 4,
-            "bgcolor": "rgba(255, 255, 255, 0.85)",
-            "font": {"weight": 700 if point == demand.max else 400},
-        }
-        for name, point in key_points(demand).items()
-    ]
 
 
 def histograms(named: dict[str, Figures]) -> Chart:
@@ -101,7 +87,7 @@ def convergence(cell: Cell) -> Chart:
     if window := cell.steady:
         ends = [window.first_round, window.last_round]
         low, high = (window.mean * (1 + side * steady.RANGE_LIMIT / 2) for side in (-1, 1))
-        grey = {"color": "#59636e", "width": 1}
+        grey = {"color": MUTED, "width": 1}
         chart.line(
             "window's mean", ends, [window.mean] * 2, mode="lines", line=grey | {"dash": "dash"}
         )
@@ -112,16 +98,15 @@ def convergence(cell: Cell) -> Chart:
 
 
 def shares(point: Point) -> Chart:
-    streams = point.streams[:_MOST_STREAMS]
+    streams = point.streams[:MOST_STREAMS]
     chart = Chart("Shares of the streams", "Stream (size:pattern)", "Share of I/Os (%)")
     columns = {
         "asked": ([s.asked_share for s in streams], page.GREY),
         "achieved": ([s.share for s in streams], page.COLOURS[0]),
     }
     for name, (values, colour) in columns.items():
-        bar = {"type": "bar", "name": name, "marker": {"color": colour}}
         percents = [None if value is None else 100 * value for value in values]
-        chart.traces.append(bar | {"x": [s.name for s in streams], "y": percents})
+        chart.bar(colour, name=name, x=[s.name for s in streams], y=percents)
     chart.axis("x", type="category")
     return chart
 
@@ -129,7 +114,7 @@ def shares(point: Point) -> Chart:
 def tails(point: Point) -> Chart:
     chart = Chart("Latency to five nines", "Percentile (%)", "Latency (µs)", wide=True)
     marks = [name[1:] for name in TAIL] + ["max"]
-    for stream in point.streams[:_MOST_STREAMS]:
+    for stream in point.streams[:MOST_STREAMS]:
         chart.line(stream.name, marks, [stream.latency[name] for name in (*TAIL, "max")])
     chart.axis("x", type="category", categoryarray=marks)
     chart.log_if_wide("y")

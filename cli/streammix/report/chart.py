@@ -10,6 +10,11 @@ from streammix import page, units
 Json = dict[str, Any]
 
 IOPS = "IOPS (I/Os per second)"
+INK = "#1f2328"
+MUTED = "#59636e"
+BEHIND_TEXT = "rgba(255, 255, 255, 0.85)"
+BAD, GOOD = "#b3261e", "#117733"
+MOST_STREAMS = 18
 _DASHES = ("solid", "dash", "dot")
 # Values that span more than this ratio are easier to read on a logarithmic axis.
 _LOG_RATIO = 30
@@ -37,6 +42,23 @@ class Chart:
         style = {"color": page.COLOURS[i], "dash": _DASHES[lap % len(_DASHES)]}
         trace = {"type": "scatter", "mode": "lines+markers", "name": name, "x": x, "y": y}
         self.traces.append(trace | more | {"line": style | more.get("line", {})})
+
+    def bar(self, colour: str | list[str], **more: Any) -> None:
+        self.traces.append({"type": "bar", "marker": {"color": colour}} | more)
+
+    def shape(self, kind: str, x0: float, x1: float, **more: Any) -> None:
+        """A "rect" or a "line". Without `y0` and `y1` it has the height of the plot."""
+        height = {} if "y0" in more else {"yref": "paper", "y0": 0, "y1": 1}
+        shape = {"type": kind, "x0": x0, "x1": x1} | height | more
+        self.layout.setdefault("shapes", []).append(shape)
+
+    def note(self, text: str, x: float, y: float, **more: Any) -> None:
+        """With an arrow to that point."""
+        self.layout.setdefault("annotations", []).append({"text": text, "x": x, "y": y} | more)
+
+    def label(self, text: str, x: float, height: float, **more: Any) -> None:
+        """At this share of the plot's height."""
+        self.note(text, x, height, yref="paper", showarrow=False, **more)
 
     @property
     def streams(self) -> list[str]:

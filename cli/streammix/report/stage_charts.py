@@ -46,11 +46,9 @@ def against_load(
     for name in stages.NAMES:
         if any(values := [one.get(name, 0) for one in spent]):
             heights = [us * scale for us, scale in zip(values, scales, strict=True)]
-            chart.traces.append(
-                {"type": "bar", "name": name, "x": labels, "y": heights}
-                | {"marker": {"color": colour(name)}, "hoverinfo": "text"}
-                | {"hovertext": [f"{name}: {units.latency(us)}" for us in values]}
-            )
+            texts = [f"{name}: {units.latency(us)}" for us in values]
+            hover = {"hoverinfo": "text", "hovertext": texts}
+            chart.bar(colour(name), name=name, x=labels, y=heights, **hover)
     chart.axis("x", type="category")
     chart.layout |= {"barmode": "stack", "showlegend": True}
     return chart

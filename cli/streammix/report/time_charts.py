@@ -10,13 +10,12 @@ from streammix import page, units
 from streammix.analysis import stages
 from streammix.analysis.figures import Figures
 from streammix.report import events, stage_charts
-from streammix.report.chart import IOPS, Chart, Json
+from streammix.report.chart import INK, IOPS, MOST_STREAMS, MUTED, Chart, Json
 from streammix.report.trend import MOST_POINTS, Heat, Line
 from streammix.results.intervals import Series
 from streammix.results.schema import Acted, Cell, Outage, Point, Stall
 
-_INK = "#1f2328"
-_DOTS = {"color": _INK, "dash": "dot", "width": 1.5}
+_DOTS = {"color": INK, "dash": "dot", "width": 1.5}
 _STYLES: dict[str, Json] = {
     "served": {"color": page.COLOURS[0], "dash": "solid"},
     "offered": _DOTS,
@@ -24,9 +23,7 @@ _STYLES: dict[str, Json] = {
     "p99": {"color": page.COLOURS[1], "dash": "solid"},
     "max": {"color": page.GREY, "dash": "solid", "width": 1},
 }
-_ACTION_COLOUR = "#59636e"
 _BEHIND_TEXT = "rgba(255, 255, 255, 0.8)"
-_MOST_STREAMS = 18
 _MOST_MARKS = 40
 _MOST_LABELS = 4
 _FEWEST_STRETCHES = 100
@@ -69,37 +66,27 @@ class _Panel(Chart):
             x_ = self.times([*x, self._end_s])
             self.line(name, x_, [*y, y[-1]], mode="lines", line=style, **more)
 
-    def mark(self, marks: Sequence[Mark], with_labels: bool) -> None:
+    def mark(self, marks: Sequence[Mark], labels: int) -> None:
+        """So many of the longest get a label."""
         longest = sorted(marks, key=lambda mark: -mark.seconds)[:_MOST_MARKS]
-        shapes = self.layout.setdefault("shapes", [])
-        labels: list[Json] = []
-        for mark in longest:
+        for i, mark in enumerate(longest):
             x0, x1 = self.times([mark.start_s, mark.start_s + mark.seconds])
             colour = _MARK_COLOURS[mark.kind]
-            band = {"type": "rect", "x0": x0, "x1": x1, "yref": "paper", "y0": 0, "y1": 1}
-            shapes.append(band | {"fillcolor": colour, "opacity": 0.2, "line": {"color": colour}})
-            is_late = mark.start_s + mark.seconds > 0.6 * self._end_s
-            place = {"x": x0, "xanchor": "right"} if is_late else {"x": x1, "xanchor": "left"}
-            text = f"{mark.kind}, {units.pause(mark.seconds)}"
-            labels.append(
-                {"yref": "paper", "y": 0.1 + 0.14 * len(labels), "showarrow": False, **place}
-                | {"text": text, "font": {"color": colour}, "bgcolor": _BEHIND_TEXT}
-            )
-        self.layout["annotations"] = labels[:_MOST_LABELS] if with_labels else []
+            self.shape("rect", x0, x1, fillcolor=colour, opacity=0.2, line={"color": colour})
+            if i < labels:
+                is_late = mark.start_s + mark.seconds > 0.6 * self._end_s
+                x, side = (x0, "right") if is_late else (x1, "left")
+                text = f"{mark.kind}, {units.pause(mark.seconds)}"
+                style = {"xanchor": side, "font": {"color": colour}, "bgcolor": _BEHIND_TEXT}
+                self.label(text, x, 0.1 + 0.14 * i, **style)
 
     def mark_actions(self, actions: Sequence[Acted]) -> None:
         """By their numbers in the table of what happened."""
+        style = {"yanchor": "top", "bgcolor": MUTED, "font": {"color": "#fff", "size": 10}}
         for number, action in enumerate(actions[:_MOST_MARKS], 1):
             (x,) = self.times([action.start_s])
-            self.layout["shapes"].append(
-                {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
-                | {"line": {"color": _ACTION_COLOUR, "width": 1, "dash": "dash"}}
-            )
-            self.layout["annotations"].append(
-                {"x": x, "yref": "paper", "y": 1, "yanchor": "top", "showarrow": False}
-                | {"text": str(number), "hovertext": action.text, "bgcolor": _ACTION_COLOUR}
-                | {"font": {"color": "#fff", "size": 10}}
-            )
+            self.shape("line", x, x, line={"color": MUTED, "width": 1, "dash": "dash"})
+            self.label(str(number), x, 1, hovertext=action.text, **style)
 
 
 def of_run(series: Series, point: Point | None, actions: Sequence[Acted]) -> list[Chart]:
@@ -115,7 +102,7 @@ def of_run(series: Series, point: Point | None, actions: Sequence[Acted]) -> lis
         is_whole = one.seconds >= _LEAST_SHARE_OF_INTERVAL * series.interval_s
         _add(total, one.start_s, one.total, is_whole)
         for stream in one.streams if one.streams[1:] else ():
-            if stream.name in lines or len(lines) <= _MOST_STREAMS:
+            if stream.name in lines or len(lines) <= MOST_STREAMS:
                 _add(lines[stream.name], one.start_s, stream, is_whole)
         if is_whole:
             total["offered"].add(one.start_s, one.offered_iops)
@@ -138,15 +125,12 @@ def of_run(series: Series, point: Point | None, actions: Sequence[Acted]) -> lis
                 panel.draw(key, own[key], places, line=style, meta={"stream": name})
     _add_errors(rates, total["errors"])
     latency.log_if_wide("y")
-    panels = [
-        rates,
-        _cores(point, end_s),
-        latency,
-        _stages(spent, whole, end_s),
-        *([_heat_map(heat, end_s)] if heat else []),
-    ]
+    panels = [rates, _cores(point, end_s), latency, _stages(spent, whole, end_s)]
+    if heat:
+        panels.append(_heat_map(heat, end_s))
+    marks = _marks(series, point)
     for panel in panels:
-        panel.mark(_marks(series, point), with_labels=panel is rates)
+        panel.mark(marks, labels=_MOST_LABELS if panel is rates else 0)
         panel.mark_actions(actions)
     return [panel for panel in panels if panel.traces]
 
@@ -262,14 +246,11 @@ def of_steps(cell: Cell) -> Iterator[Chart]:
 
 def _step_lines(point: Point) -> tuple[dict[str, Line], dict[str, Line]]:
     lines: dict[str, Line] = defaultdict(Line)
-    streams = {stream.name: Line() for stream in point.streams[:_MOST_STREAMS]}
+    streams = {stream.name: Line() for stream in point.streams[:MOST_STREAMS]}
     for step in point.steps:
         for key in ("iops", "asked_iops", "qd", "asked_qd"):
             lines[key].add(step.start_s, getattr(step, key))
         lines["mean"].add(step.start_s, step.total.latency["mean"])
-        rates: dict[str, float] = defaultdict(float)
-        for stream in step.streams:
-            rates[stream.name] += stream.iops
         for name, line in streams.items():
-            line.add(step.start_s, rates[name])
+            line.add(step.start_s, sum(one.iops for one in step.streams if one.name == name))
     return lines, streams

@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -54,15 +55,13 @@ class Heat:
     def __init__(self, intervals: int, interval_s: float) -> None:
         self._column_s = math.ceil(intervals / MOST_HEAT_COLUMNS) * interval_s
         self._half_s = interval_s / 2
-        self._columns: list[dict[int, int]] = []
+        self._columns: list[Counter[int]] = []
 
     def add(self, start_s: float, histogram: Histogram | None) -> None:
         index = int((start_s + self._half_s) / self._column_s)
-        self._columns += ({} for _ in range(index + 1 - len(self._columns)))
-        column = self._columns[index]
+        self._columns += (Counter() for _ in range(index + 1 - len(self._columns)))
         for low, high, count in histogram.bins if histogram else ():
-            row = _row_of(low, high)
-            column[row] = column.get(row, 0) + count
+            self._columns[index][_row_of(low, high)] += count
 
     def __bool__(self) -> bool:
         return any(self._columns)
@@ -74,5 +73,5 @@ class Heat:
         return (
             [i * self._column_s for i in range(len(self._columns) + 1)],
             [10 ** (row / _ROWS_PER_DECADE) for row in (*rows, rows.stop)],
-            [[column.get(row, 0) for column in self._columns] for row in rows],
+            [[column[row] for column in self._columns] for row in rows],
         )

@@ -9,24 +9,13 @@ from streammix.questions import verdicts
 from streammix.questions.curve.line import Line
 from streammix.questions.curve.rungs import Rung
 from streammix.report import stage_charts, tables
-from streammix.report.chart import Chart
+from streammix.report.chart import BAD, BEHIND_TEXT, Chart
 from streammix.results.views import among, joined
 
-_LIMIT_COLOUR = "#b3261e"
 _SYMBOLS = {True: "circle", False: "x", None: "circle-open"}
 _VERDICTS = {True: "held", False: "missed", None: "not judged"}
-_LEFT_OUT = (
-    "mean",
-    "p99.9",
-    "p99.99",
-    "p99.999",
-    "p99 once sent",
-    "occupied",
-    "busy",
-    "host",
-    "cpu_per_io",
-    "iops_per_core",
-)
+_OF_CPU = ("occupied", "busy", "host", "cpu_per_io", "iops_per_core")
+_LEFT_OUT = ("mean", "p99.9", "p99.99", "p99.999", "p99 once sent", *_OF_CPU)
 LEGEND = "Each mark is a run: a dot held, a cross missed, and a ring could not be judged."
 
 
@@ -38,20 +27,21 @@ def _verdict(line: Line, rung: Rung) -> str:
     return "the answer" if rung is line.answer else _VERDICTS[rung.held]
 
 
+def _is_by_speed(lines: Sequence[Line]) -> bool:
+    return all(rung.load.speed for line in lines for rung in line.rungs)
+
+
 def _load_title(lines: Sequence[Line]) -> str:
-    by_speed = all(rung.load.speed for line in lines for rung in line.rungs)
-    return f"Offered load ({'× the workload' if by_speed else 'IOPS'})"
+    return f"Offered load ({'× the workload' if _is_by_speed(lines) else 'IOPS'})"
 
 
 def chart(lines: Sequence[Line]) -> Chart:
     first, limit = lines[0], lines[0].drawn
     name = limit.subject if limit else "p99"
-    by_speed = all(rung.load.speed for line in lines for rung in line.rungs)
-    x_title = _load_title(lines)
+    by_speed = _is_by_speed(lines)
     subject = first.curve.subject or first.views[0].cell.test
     title = f"{name} against load" + (f"; 1× is {subject}" if by_speed else "")
-    found = Chart(title, x_title, f"{name} from when due (µs)", wide=True, height=400)
-    marks, shapes = [], []
+    found = Chart(title, _load_title(lines), f"{name} from when due (µs)", wide=True, height=400)
     for number, line in enumerate(lines):
         colour = page.COLOURS[number % len(page.COLOURS)]
         x = [r.level if by_speed else r.load.iops or r.offered_iops for r in line.rungs]
@@ -65,27 +55,19 @@ def chart(lines: Sequence[Line]) -> Chart:
             marker={"symbol": [_SYMBOLS[rung.held] for rung in line.rungs], "size": 8},
         )
         if line.answer and (height := y[i := line.rungs.index(line.answer)]):
-            marks.append(
-                {"x": x[i], "y": math.log10(height), "text": amount(line.answer)}
-                | {"ax": 45, "ay": 35, "arrowcolor": colour, "standoff": 5}
-                | {"font": {"color": colour, "weight": 700}, "bgcolor": "rgba(255, 255, 255, 0.85)"}
-            )
+            arrow = {"ax": 45, "ay": 35, "arrowcolor": colour, "standoff": 5}
+            style = {"font": {"color": colour, "weight": 700}, "bgcolor": BEHIND_TEXT}
+            found.note(amount(line.answer), x[i], math.log10(height), **arrow, **style)
             if line.found and line.found.high:
-                shapes.append(
-                    {"type": "rect", "x0": x[i], "x1": x[i] * line.found.high / line.answer.level}
-                    | {"yref": "paper", "y0": 0, "y1": 1, "layer": "below", "line": {"width": 0}}
-                    | {"fillcolor": colour, "opacity": 0.1}
-                )
+                band = {"layer": "below", "line": {"width": 0}, "fillcolor": colour, "opacity": 0.1}
+                found.shape("rect", x[i], x[i] * line.found.high / line.answer.level, **band)
     if limit:
-        label = {"text": f"limit: {limit.show(limit.bound)}", "textposition": "start"}
-        shapes.append(
-            {"type": "line", "xref": "paper", "x0": 0, "x1": 1}
-            | {"y0": limit.bound, "y1": limit.bound}
-            | {"line": {"color": _LIMIT_COLOUR, "dash": "dash", "width": 1.5}}
-            | {"label": label | {"font": {"color": _LIMIT_COLOUR}, "yanchor": "bottom"}}
-        )
+        text, y0 = f"limit: {limit.show(limit.bound)}", limit.bound
+        label = {"text": text, "textposition": "start", "yanchor": "bottom", "font": {"color": BAD}}
+        dashes = {"color": BAD, "dash": "dash", "width": 1.5}
+        found.shape("line", 0, 1, xref="paper", y0=y0, y1=y0, line=dashes, label=label)
     found.axis("y", type="log", dtick="D2")
-    found.layout |= {"annotations": marks, "shapes": shapes, "showlegend": len(lines) > 1}
+    found.layout["showlegend"] = len(lines) > 1
     return found
 
 

@@ -105,7 +105,7 @@ def _outcome(tracks: Sequence[Track], held: bool | None) -> Outcome:
     for track in tracks:
         steps, net = track.course.steps, track.course.drift or 1
         if steps:
-            net = drawing.level(track, steps[-1].after) / drawing.level(track, steps[0].before)
+            net = track.level(steps[-1].after) / track.level(steps[0].before)
         if abs(net - 1) > difference.TOLERANCE and track.is_worse(net):
             return "missed"
         newest = dict(track.course.lone).get(len(track.values) - 1)
@@ -129,7 +129,7 @@ def _way(ratio: float) -> str:
 
 def _of_step(track: Track, step: Step) -> str:
     least, most = sorted(abs((bound or 1) - 1) for bound in (step.found.low, step.found.high))
-    before, after = (track.show(drawing.level(track, side)) for side in (step.before, step.after))
+    before, after = (track.show(track.level(side)) for side in (step.before, step.after))
     reach = f"({100 * least:.0f} to {most:.0%})"
     return f"{track.name} {_way(step.found.ratio)} {reach}, from {before} to {after}"
 

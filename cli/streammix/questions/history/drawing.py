@@ -1,49 +1,40 @@
 """A chart for each figure with its levels and steps, and a row for each result."""
 
 import math
-import statistics
 from collections.abc import Iterator, Sequence
 
 from streammix.questions import ratios
 from streammix.questions.history.tracks import Track
-from streammix.report.chart import Chart, Json
+from streammix.report.chart import BAD, GOOD, Chart
 from streammix.results.views import Named
 
 _MOST_TICKS = 12
 _LONGEST_TICK = 16
-_COLOURS = {True: "#b3261e", False: "#117733"}
-
-
-def level(track: Track, places: Sequence[int]) -> float:
-    return statistics.geometric_mean(track.values[place] or 0 for place in places)
 
 
 def chart(tracks: Sequence[Track], names: Sequence[str]) -> Chart:
     """Of one figure, with a line for each place of the test."""
     title = f"{ratios.FIGURES[tracks[0].figure]} by result"
     found = Chart(title, "Result (oldest first)", tracks[0].unit, wide=True, height=320)
-    shapes: list[Json] = []
-    notes: list[Json] = []
     for track in tracks:
         hover = {"text": list(names), "hovertemplate": "%{text}: %{y}"}
         found.line(track.where, list(range(len(names))), track.values, **hover)
-        for step in track.course.steps:
-            colour, x = _COLOURS[track.is_worse(step.found.ratio)], step.after[0] - 0.5
-            line = {"type": "line", "line": {"color": colour, "width": 1.5, "dash": "dot"}}
-            shapes.append(line | {"x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1})
-            for side in step.before, step.after:
-                y = level(track, side)
-                shapes.append(line | {"x0": side[0], "x1": side[-1], "y0": y, "y1": y})
-            notes.append(
-                {"x": x, "yref": "paper", "y": 0.04 + 0.1 * (len(notes) % 4), "showarrow": False}
-                | {"text": f"{names[step.after[0]]}: {step.found.ratio - 1:+.0%}"}
-                | {"xanchor": "right" if 2 * x > len(names) else "left", "font": {"color": colour}}
-            )
+    steps = [(track, step) for track in tracks for step in track.course.steps]
+    for i, (track, step) in enumerate(steps):
+        colour, x = BAD if track.is_worse(step.found.ratio) else GOOD, step.after[0] - 0.5
+        dots = {"color": colour, "width": 1.5, "dash": "dot"}
+        found.shape("line", x, x, line=dots)
+        for side in step.before, step.after:
+            y = track.level(side)
+            found.shape("line", side[0], side[-1], y0=y, y1=y, line=dots)
+        text = f"{names[step.after[0]]}: {step.found.ratio - 1:+.0%}"
+        anchor = "right" if 2 * x > len(names) else "left"
+        found.label(text, x, 0.04 + 0.1 * (i % 4), xanchor=anchor, font={"color": colour})
     ticks = list(range(0, len(names), math.ceil(len(names) / _MOST_TICKS)))
     words = [f"…{n[-_LONGEST_TICK:]}" if n[_LONGEST_TICK:] else n for n in names]
     found.axis("x", tickvals=ticks, ticktext=[words[tick] for tick in ticks], zeroline=False)
     found.axis("x", range=[-0.5, len(names) - 0.5])
-    found.layout |= {"shapes": shapes, "annotations": notes, "showlegend": len(tracks) > 1}
+    found.layout["showlegend"] = len(tracks) > 1
     return found
 
 

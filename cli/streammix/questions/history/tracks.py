@@ -1,5 +1,6 @@
 """One figure at one place of a test, through all the results."""
 
+import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,9 @@ class Track:
     @property
     def name(self) -> str:
         return ratios.FIGURES[self.figure] + (f" at {self.where}" if self.where else "")
+
+    def level(self, places: Sequence[int]) -> float:
+        return statistics.geometric_mean(self.values[place] or 0 for place in places)
 
     def is_worse(self, ratio: float) -> bool:
         return (ratio > 1) != comparisons.DIRECTIONS[self.figure]

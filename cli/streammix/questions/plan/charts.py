@@ -79,11 +79,9 @@ def whiskers(spreads: Sequence[Spread | None]) -> dict[str, Any]:
 
 
 def bars(title: str, unit: str, names: Sequence[str]) -> Chart:
-    chart = Chart(title, unit, "", height=110 + 26 * len(names))
-    light = {"color": page.COLOURS[3]}  # whiskers show on it
-    chart.traces.append({"type": "bar", "orientation": "h", "y": names, "marker": light})
+    """For horizontal bars with these names."""
+    chart = Chart(title, unit, "", wide=max(map(len, names)) > 36, height=110 + 26 * len(names))
     chart.axis("y", type="category", autorange="reversed", ticksuffix=" ")
-    chart.wide = max(map(len, names)) > 36
     return chart
 
 
@@ -97,18 +95,17 @@ def _by_figure(series: Mapping[str, Mapping[str, Point]], is_one_test: bool) -> 
     for title, unit, value, spread in _MEASURES:
         is_lines = is_one_test and len(by_name) > 1
         chart = Chart(title, "Load (as asked)", unit) if is_lines else bars(title, unit, places)
-        chart.traces.clear()
         for i, (name, points) in enumerate(by_name.items()):
             values = [value(point) for point in points.values()]
             reach = whiskers([point.spread.get(spread) for point in points.values()])
             if is_lines:
                 chart.line(name, list(points), values, error_y=reach)
                 chart.axis("x", type="category")
-                continue
-            colour = page.COLOURS[(3 + 2 * i) % len(page.COLOURS)]
-            bar = {"type": "bar", "orientation": "h", "name": name, "marker": {"color": colour}}
-            chart.traces.append(bar | {"y": list(points), "x": values, "error_x": reach})
-            chart.height += 14 * len(places) if i else 0
+            else:
+                colour = page.COLOURS[(3 + 2 * i) % len(page.COLOURS)]  # whiskers show on the first
+                y = list(points)
+                chart.bar(colour, name=name, orientation="h", x=values, y=y, error_x=reach)
+                chart.height += 14 * len(places) if i else 0
         if any(value(point) for points in by_name.values() for point in points.values()):
             yield chart
 

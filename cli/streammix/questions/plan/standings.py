@@ -13,6 +13,7 @@ from streammix.results.schema import Entry, Ranking, Results
 from streammix.results.views import among, joined
 
 _UNPLACED: dict[bool | None, str] = {False: "misses the limits", None: "limits not judged"}
+_COLOURS = {1: page.COLOURS[6], None: page.GREY}  # by place
 
 
 @dataclass(frozen=True)
@@ -91,16 +92,12 @@ class Contest:
         text = f"By {rule}. A setting shares the place of one that it is not shown to be behind."
         if one.winner_file:
             text += f" The winner is in {one.winner_file}, a profile for nvmf_tune_apply."
-        colours = {1: page.COLOURS[6], None: page.GREY}
-        chart = charts.bars(
-            self._score, FIGURES[one.rule.by].axis or "", [e.setting for e in one.entries]
-        )
+        names, scores = [e.setting for e in one.entries], [e.score for e in one.entries]
+        chart = charts.bars(self._score, FIGURES[one.rule.by].axis or "", names)
         chart.wide = True
-        chart.traces[0] |= {
-            "x": [entry.score.mean for entry in one.entries],
-            "error_x": charts.whiskers([entry.score for entry in one.entries]),
-            "marker": {"color": [colours.get(e.place, page.COLOURS[3]) for e in one.entries]},
-        }
+        colours = [_COLOURS.get(entry.place, page.COLOURS[3]) for entry in one.entries]
+        means = [score.mean for score in scores]
+        chart.bar(colours, orientation="h", x=means, y=names, error_x=charts.whiskers(scores))
         title = f"Ranking: {joined(one.test, self._where)}"
         return Section(title, [Part("", text, [chart], self.table)])
 
