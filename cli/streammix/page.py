@@ -80,11 +80,14 @@ def figure(plot: "Figure", height: int = 420) -> Markup:
     Names, titles, categories and hover texts are shown as they are, never read as Plotly's
     tags. A `hovertemplate` is markup: put users' text in `name`, `text` or `customdata`.
     """
+    # Plotly is imported late: it is slow to load, and most commands draw nothing.
+    from plotly.io.json import to_json_plotly
+
     content = plot.to_plotly_json()
     content["layout"]["template"] = _STYLE
     return Markup(
         '<div class="figure" style="height: {0}px" data-height="{0}" data-figure="{1}"></div>'
-    ).format(height, _to_json(_escape_labels(content)))
+    ).format(height, to_json_plotly(_escape_labels(content)))
 
 
 def _escape_labels(value: Any, is_label: bool = False) -> Any:
@@ -97,22 +100,10 @@ def _escape_labels(value: Any, is_label: bool = False) -> Any:
     return value
 
 
-def _to_json(content: object) -> str:
-    # Plotly is imported late: it is slow to load, and most commands draw nothing.
-    from plotly.io.json import to_json_plotly
-
-    return str(to_json_plotly(content))
-
-
 def _plotly_js() -> Markup:
     from plotly.offline import get_plotlyjs
 
     return Markup(get_plotlyjs())
-
-
-def csv_cell(value: object) -> str:
-    """A cell that no spreadsheet runs as a formula. None is empty; numbers stay numbers."""
-    return "" if value is None else _as_text(str(value))
 
 
 @lru_cache(maxsize=4096)
@@ -122,7 +113,7 @@ def _as_text(text: str) -> str:
 
 
 def write_rows(out: TextIO, rows: Iterable[Iterable[object]]) -> None:
-    """As CSV, with text as csv_cell makes it."""
+    """As CSV that no spreadsheet runs as formulas. None is empty; numbers stay numbers."""
     csv_writer(out).writerows(
         [_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )

@@ -71,7 +71,6 @@ class Part:
 class Section:
     title: str
     parts: list[Part]
-    is_folded: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,14 +39,10 @@ def part(cell: Cell, of_failed_runs: Sequence[Stall]) -> Part | None:
         return None
     rows.sort(key=lambda row: (row[0] or "", row[1]))
     blank = dict.fromkeys(("Time of day", "At", "Event", "Stall", "Cause", "From", "To"), "")
-    table = Table(
-        [
-            blank
-            | {"Time of day": units.time_of_day(time, "milliseconds"), "At": f"{start_s:,.2f} s"}
-            | cells
-            for time, start_s, cells in rows
-        ]
-    )
+    table = [
+        blank | {"Time of day": units.time_of_day(time, "milliseconds"), "At": f"{at:,.2f} s"} | own
+        for time, at, own in rows
+    ]
     words = ["“At” counts from the end of the ramp."]
     if failovers and any(run.actions for run in cell.runs):
         words.append("A stall counts from the last completion, which may be before the action.")
@@ -54,7 +50,7 @@ def part(cell: Cell, of_failed_runs: Sequence[Stall]) -> Part | None:
         words.append(f"Times are by the initiator's clock, in {first:%Z}, from {first:%Y-%m-%d}.")
     if left_out := len(stalls) + len(failovers) - len(longest) - len(worst):
         words.append(f"The {left_out:,} shortest are only in results.json.")
-    return Part("What happened when", " ".join(words), table=table)
+    return Part("What happened when", " ".join(words), table=Table(table))
 
 
 def is_failover(pause: Stall | Outage, failovers: Sequence[Failover]) -> bool:

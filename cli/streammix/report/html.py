@@ -9,18 +9,11 @@ import msgspec
 
 from streammix import page, units
 from streammix.plans import places
-from streammix.report import (
-    cell_charts,
-    events,
-    over_time,
-    stage_charts,
-    tables,
-    terms,
-    time_charts,
-)
+from streammix.report import cell_charts, events, over_time, stage_charts, tables, time_charts
 from streammix.report.chart import Chart
 from streammix.report.content import Content, Part, Section
 from streammix.report.over_time import Timed
+from streammix.report.terms import Glossary
 from streammix.results import summary
 from streammix.results.schema import Point, Results
 from streammix.results.views import View, joined
@@ -37,11 +30,7 @@ def render(answer: Content, spans: Sequence[str] = ()) -> str:
     drawn = over_time.drawn(views)
     detailed = [v for v in views if v.cell.points or any(one.view is v for one in drawn)]
     details = [
-        Section(
-            view.title,
-            _without(_details(view, spans, drawn), answer.stated),
-            is_folded=len(detailed) > 1,
-        )
+        Section(view.title, _without(_details(view, spans, drawn), answer.stated))
         for view in detailed
     ]
     only = with_figures[0].shown if len(with_figures) == len(named) == 1 else None
@@ -54,7 +43,7 @@ def render(answer: Content, spans: Sequence[str] = ()) -> str:
         answer=answer,
         facts=_facts(only) if only and only.status == "ok" else {},
         details=details,
-        glossary=terms.Glossary(),
+        glossary=Glossary(),
         records=[(name, _record(results), _files(results)) for name, results in sources],
     )
 
@@ -91,7 +80,7 @@ def _facts(point: Point) -> dict[str, str]:
 def _details(view: View, spans: Sequence[str], drawn: Sequence[Timed]) -> Iterator[Part]:
     cell, point = view.cell, view.shown
     runs = [one for one in drawn if one.view is view]
-    in_time = [Part(title, text, charts) for one in runs for title, text, charts in one.charts()]
+    in_time = [part for one in runs for part in one.parts()]
     if happened := events.part(cell, [stall for one in runs for stall in one.stalls_if_failed()]):
         in_time.append(happened)
     if not point:
@@ -104,7 +93,8 @@ def _details(view: View, spans: Sequence[str], drawn: Sequence[Timed]) -> Iterat
         yield from (Part(table=tables.points(view)), *in_time)
     else:
         yield from (*in_time, Part(table=tables.points(view)))
-    for shown in cell.points if point.load.group else [point]:
+    groups = cell.points if point.load.group else [point]
+    for shown in groups:
         if why := shown.why:
             title = f"Where the time went at {shown.load.label}"
             yield Part(title, why.text, table=stage_charts.table(why.stages))
@@ -112,15 +102,14 @@ def _details(view: View, spans: Sequence[str], drawn: Sequence[Timed]) -> Iterat
     totals = {name: summary.point_at(cell, place).total for name, place in marks.items()}
     charts = [cell_charts.histograms(totals or {point.load.label: point.total})]
     if verdict := view.steady_state:
-        yield Part(
-            "Steady state", f"{verdict.capitalize()}.", [cell_charts.convergence(cell), *charts]
-        )
+        charts.insert(0, cell_charts.convergence(cell))
+        yield Part("Steady state", f"{verdict.capitalize()}.", charts)
         charts = []
     if any(one.steps for one in cell.points):
         yield from _replay(view, spans)
-    for shown in cell.points if point.load.group else [point]:
+    for shown in groups:
         yield _streams(shown, charts if shown is point else [])
-    for shown in cell.points if point.load.group else [point]:
+    for shown in groups:
         if (table := tables.namespaces(shown)).rows:
             is_merged = len(shown.runs) > 1 or len(shown.hosts) > 1
             text = "A percentile is the highest of the runs and hosts." if is_merged else None
@@ -180,16 +169,13 @@ def _record(results: Results) -> dict[str, str]:
 
 def _files(results: Results) -> dict[str, str]:
     """A few job files and the first target settings, to read; results.json has them all."""
-    files = dict(itertools.islice(results.job_files.items(), _MOST_JOB_FILES))
+    files = {}
     if cell := next((cell for cell in results.cells if cell.profile), None):
         text = msgspec.json.format(msgspec.json.encode(cell.profile), indent=2).decode()
-        return {joined("target settings", cell.setting): text} | _shortened(files)
-    return _shortened(files)
-
-
-def _shortened(files: dict[str, str]) -> dict[str, str]:
-    def short(text: str) -> str:
+        files[joined("target settings", cell.setting)] = text
+    for name, text in itertools.islice(results.job_files.items(), _MOST_JOB_FILES):
         lines = [f"{line[:200]}…" if line[200:] else line for line in text.splitlines()]
-        return "\n".join([*lines[:_MOST_FILE_LINES], "…"] if lines[_MOST_FILE_LINES:] else lines)
-
-    return {name: short(text) for name, text in files.items()}
+        if lines[_MOST_FILE_LINES:]:
+            lines[_MOST_FILE_LINES:] = ["…"]
+        files[name] = "\n".join(lines)
+    return files

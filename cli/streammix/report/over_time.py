@@ -6,7 +6,7 @@ from pathlib import Path
 
 from streammix.analysis.figures import Figures
 from streammix.report import time_charts
-from streammix.report.chart import Chart
+from streammix.report.content import Part
 from streammix.results import intervals, moments
 from streammix.results.folder import Folder
 from streammix.results.intervals import Series
@@ -46,8 +46,8 @@ class Timed:
             found = [logs.of(run.groups)] if run.groups else logs.by_name()
             yield from ((run, series) for series in found if series)
 
-    def charts(self) -> Iterator[tuple[str, str | None, list[Chart]]]:
-        """Each group's, with a title and what went wrong."""
+    def parts(self) -> Iterator[Part]:
+        """Each group's charts, and what went wrong."""
         found = list(self.series())
         for run, series in found[:MOST_RUNS_DRAWN]:
             group = f", {series.group}" if len(found) > 1 and not run.load.group else ""
@@ -55,7 +55,7 @@ class Timed:
             state = "" if run.status == "ok" else f" ({run.status})"
             title = f"Over time at {run.load.label}{group}{number}{state}"
             text = run.message and f"This run does not count: {run.message}."
-            yield title, text, time_charts.of_run(series, self._point(run), run.actions)
+            yield Part(title, text, time_charts.of_run(series, self._point(run), run.actions))
 
     def stalls_if_failed(self) -> list[Stall]:
         """A run with figures has its stalls in its point."""

@@ -1,16 +1,16 @@
 """The CSV files: points, their streams, namespaces, hosts and steps, and the single runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import structs
 
 from streammix import page
-from streammix.analysis.figures import Figures
+from streammix.analysis.figures import Figures, Stream
 from streammix.plans.tests import Load
 from streammix.report import tables
 from streammix.results import judge
 from streammix.results.figure_table import FIGURES
-from streammix.results.schema import Point
+from streammix.results.schema import Host, Point
 from streammix.results.views import View
 
 Row = dict[str, object]
@@ -36,14 +36,17 @@ def texts(views: Sequence[View], spans: Sequence[str]) -> dict[str, str]:
 
 
 def rows(views: Sequence[View], spans: Sequence[str] = ()) -> dict[str, list[Row]]:
-    points = [(view, point) for view in views for point in view.cell.points]
+    def placed(rows_of: Callable[[View, Point], Iterable[Row]]) -> list[Row]:
+        spots = ((view, point) for view in views for point in view.cell.points)
+        return [_place(v, p.load, p.status) | row for v, p in spots for row in rows_of(v, p)]
+
     return {
         "points.csv": _fixed("points.csv", [row for view in views for row in _points(view)]),
-        "streams.csv": [row for view, point in points for row in _streams(view, point)],
-        "namespaces.csv": [row for view, point in points for row in _namespaces(view, point)],
-        "hosts.csv": [row for view, point in points for row in _hosts(view, point)],
-        "steps.csv": [row for view, point in points for row in _steps(view, point)],
-        "spans.csv": [row for view, point in points for row in _spans(view, point, spans)],
+        "streams.csv": placed(lambda _, point: map(_stream, point.parts)),
+        "namespaces.csv": placed(lambda _, point: map(_namespace, point.namespaces)),
+        "hosts.csv": placed(lambda _, point: map(_host, point.hosts)),
+        "steps.csv": placed(lambda _, point: _steps(point)),
+        "spans.csv": placed(lambda view, point: _spans(point, [*view.test.spans, *spans])),
         "runs.csv": _fixed("runs.csv", [row for view in views for row in _runs(view)]),
     }
 
@@ -112,29 +115,24 @@ def _points(view: View) -> Iterator[Row]:
         yield _place(view, Load(), cell.status) | _origin(view, None) | {"message": cell.message}
 
 
-def _streams(view: View, point: Point) -> Iterator[Row]:
-    for s in point.parts:
-        own = {"stream": s.name, "size": s.size, "asked_share": s.asked_share, "share": s.share}
-        yield {**_place(view, point.load, point.status), **own, **_figures(s)}
+def _stream(one: Stream) -> Row:
+    own = {"stream": one.name, "size": one.size, "asked_share": one.asked_share, "share": one.share}
+    return {**own, **_figures(one)}
 
 
-def _namespaces(view: View, point: Point) -> Iterator[Row]:
-    for one in point.namespaces:
-        own = {"namespace": one.name, "share": one.share}
-        yield {**_place(view, point.load, point.status), **own, **_figures(one)}
+def _namespace(one: Stream) -> Row:
+    return {"namespace": one.name, "share": one.share, **_figures(one)}
 
 
-def _hosts(view: View, point: Point) -> Iterator[Row]:
-    for host in point.hosts:
-        found = _figures(host.total) if host.total else {}
-        place = _place(view, point.load, "failed" if host.error else point.status)
-        yield {**place, "host": host.name, **found, "message": host.error}
+def _host(host: Host) -> Row:
+    found = _figures(host.total) if host.total else {}
+    row: Row = {"host": host.name, **found, "message": host.error}
+    return row | {"status": "failed"} if host.error else row
 
 
-def _steps(view: View, point: Point) -> Iterator[Row]:
+def _steps(point: Point) -> Iterator[Row]:
     for number, step in enumerate(point.steps, 1):
         yield {
-            **_place(view, point.load, point.status),
             "step": number,
             "start_s": step.start_s,
             "seconds": step.seconds,
@@ -148,16 +146,15 @@ def _steps(view: View, point: Point) -> Iterator[Row]:
         }
 
 
-def _spans(view: View, point: Point, more: Sequence[str]) -> Iterator[Row]:
-    for span in dict.fromkeys([*view.test.spans, *more]):
+def _spans(point: Point, spans: Sequence[str]) -> Iterator[Row]:
+    for span in dict.fromkeys(spans):
         if found := tables.span_figures(point, span):
             total, streams = found
             first, _, last = span.partition("-")
-            place = _place(view, point.load, point.status)
-            place |= {"first_step": first, "last_step": last or first}
-            yield {**place, "stream": "total", "share": 1, **_figures(total)}
+            steps = {"first_step": first, "last_step": last or first}
+            yield {**steps, "stream": "total", "share": 1, **_figures(total)}
             for s in streams:
-                yield {**place, "stream": s.name, "share": s.share, **_figures(s)}
+                yield {**steps, "stream": s.name, "share": s.share, **_figures(s)}
 
 
 def _runs(view: View) -> Iterator[Row]:

@@ -15,7 +15,7 @@ from streammix.results.summary import mark_of, point_at
 from streammix.results.views import View
 
 Row = dict[str, str]
-VERDICTS = {True: "within the limits", False: "limit missed", None: "limits not judged"}
+_VERDICTS = {True: "within the limits", False: "limit missed", None: "limits not judged"}
 _SPREADS = {"even": "namespaces in step", "independent": "namespaces independent"}
 _NOT_FOR_POINTS = ("p50", "p99.9", "p99.99")
 _MOST_NAMESPACES = 16
@@ -37,7 +37,7 @@ def spread(found: Spread | None) -> str:
     return f"{found.width / found.mean:.1%} of {found.count}"
 
 
-def notes(point: Point) -> str:
+def _notes(point: Point) -> str:
     is_held_back = point.oio and point.wire_qd and point.wire_qd < point.oio
     found = {
         mark_of(point): True,
@@ -46,7 +46,7 @@ def notes(point: Point) -> str:
         _SPREADS.get(point.stream_spread or "", ""): True,
         "not served": point.served is False,
         "initiator-limited": point.initiator_limited,
-        VERDICTS[judge.outcome(point.checks)]: point.checks and point.status == "ok",
+        _VERDICTS[judge.outcome(point.checks)]: point.checks and point.status == "ok",
         units.plural(point.total.errors, "error"): point.total.errors,
         units.plural(len(point.stalls), "stall"): point.stalls,
     }
@@ -56,7 +56,7 @@ def notes(point: Point) -> str:
 def _point(point: Point) -> Row:
     lead = {"Load": point.load.label, "OIO": f"{point.oio:,}" if point.oio else ""}
     lead |= {"Offered": "", "IOPS": "", "Spread": spread(point.spread.get("iops"))}
-    return lead | cells(point, _NOT_FOR_POINTS) | {"Notes": notes(point)}
+    return lead | cells(point, _NOT_FOR_POINTS) | {"Notes": _notes(point)}
 
 
 def points(view: View) -> Table:
