@@ -8,7 +8,7 @@ from streammix.doubts import Doubt
 from streammix.questions import verdicts
 from streammix.results import judge
 from streammix.results.schema import Point
-from streammix.results.views import Named, View, among, grouped, joined
+from streammix.results.views import Named, View, among, grouped
 
 _STATES = {
     "interrupted": "was interrupted",
@@ -32,18 +32,17 @@ def of_points(spots: Sequence[tuple[View, Point]]) -> list[Doubt]:
     found: dict[str, list[tuple[str, Doubt]]] = {}
     views = {id(view.cell) for view, _ in spots}
     for view, point in spots:
-        where = joined(among(views, view.title), point.load.label)
+        where = verdicts.place(views, view, point)
         for doubt in [*view.cell.doubts, *point.doubts, *_of_point(point)]:
             found.setdefault(doubt.kind, []).append((where, doubt))
     return [_placed(same, len(spots)) for same in found.values()]
 
 
 def _placed(same: Sequence[tuple[str, Doubt]], points: int) -> Doubt:
-    where, doubt = same[0]
+    doubt = same[0][1]
     if len(same) >= points and len({one for _, one in same}) == 1:
         return doubt
-    more = f" and {len(same) - 1} more" if same[1:] else ""
-    return Doubt(doubt.kind, f"{doubt.text} (at {where}{more})")
+    return Doubt(doubt.kind, f"{doubt.text} (at {verdicts.first_of([at for at, _ in same])})")
 
 
 def _of_point(point: Point) -> Iterator[Doubt]:
@@ -76,14 +75,11 @@ def errors(named: Sequence[Named], views: Sequence[View]) -> Iterator[str]:
             who = among(named, name) or "The run"
             yield f"{who} {_STATES[results.state]}: this is a partial result."
         yield from results.errors
-    failed = grouped((v for v in views if v.cell.status == "failed"), lambda v: v.cell.message)
-    for message, same in failed.items():
-        yield f"{_some(same)} failed: {message}"
+    yield from _with_status(views, "failed")
 
 
 def warnings(views: Sequence[View]) -> Iterator[str]:
-    skipped = grouped((v for v in views if v.cell.status == "skipped"), lambda v: v.cell.message)
-    yield from (f"{_some(same)} skipped: {message}" for message, same in skipped.items())
+    yield from _with_status(views, "skipped")
     for view in views:
         if view.cell.steady and not view.cell.steady.steady and view.cell.status == "done":
             yield f"{view.title}: {view.cell.steady.describe()}"
@@ -99,5 +95,7 @@ def warnings(views: Sequence[View]) -> Iterator[str]:
         )
 
 
-def _some(views: Sequence[View]) -> str:
-    return views[0].title + (f" and {len(views) - 1} more" if len(views) > 1 else "")
+def _with_status(views: Sequence[View], status: str) -> Iterator[str]:
+    found = grouped((v for v in views if v.cell.status == status), lambda v: v.cell.message)
+    for message, same in found.items():
+        yield f"{verdicts.first_of([view.title for view in same])} {status}: {message}"

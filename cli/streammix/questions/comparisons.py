@@ -15,7 +15,7 @@ from streammix.results.schema import Capacity, Point, Run
 from streammix.results.views import Named, View, grouped, joined, measured, short_names
 
 Side = tuple[str, Sequence[View]]
-_Spot = tuple[View, Point]
+Spot = tuple[View, Point]
 CAPACITY = "capacity"
 DIRECTIONS = {key: bool(figure.more_is_better) for key, figure in COMPARED.items()}
 DIRECTIONS[CAPACITY] = True
@@ -81,7 +81,7 @@ def between(
     )
 
 
-def spots(views: Sequence[View]) -> list[_Spot]:
+def spots(views: Sequence[View]) -> list[Spot]:
     """The points that count. A curve stands by one: that of its answer, or else its lightest."""
     found = [(view, point) for view in measured(views) for point in summary.good_points(view.cell)]
     ends = {
@@ -100,7 +100,7 @@ def capacity_of(view: View) -> Capacity | None:
     return next((one for one in found if (one.target, one.setting) == place), None)
 
 
-def _of_curves(where: str, olds: Sequence[_Spot], new: _Spot, tolerance: float) -> Iterator[Row]:
+def _of_curves(where: str, olds: Sequence[Spot], new: Spot, tolerance: float) -> Iterator[Row]:
     """The interval reaches from one end of each range to the other. A lower bound has no end."""
     bases = [one for view, _ in olds if (one := capacity_of(view)) and one.low]
     if not ((fresh := capacity_of(new[0])) and bases and (fresh.low or fresh.high)):
@@ -126,12 +126,12 @@ def _of_curves(where: str, olds: Sequence[_Spot], new: _Spot, tolerance: float) 
     )
 
 
-def _place(spot: _Spot) -> tuple[str, str | None, str, str]:
+def _place(spot: Spot) -> tuple[str, str | None, str, str]:
     view, point = spot
     return view.cell.target, view.cell.setting, view.cell.test, point.load.label
 
 
-def _match(where: str, olds: Sequence[_Spot], new: _Spot) -> Match:
+def _match(where: str, olds: Sequence[Spot], new: Spot) -> Match:
     *each, fresh = (readings.runs_at(v.results, v.cell, point) for v, point in (*olds, new))
     earlier = [run for runs in each for run in runs]
     paired = readings.pairs(earlier, fresh) if olds[0][0].results is new[0].results else None
@@ -170,7 +170,7 @@ def _cpu_of(point: Point) -> str | None:
     return "its cores" if point.cores.occupied else "its whole host"
 
 
-def _unlike(old: _Spot, new: _Spot) -> Iterator[str]:
+def _unlike(old: Spot, new: Spot) -> Iterator[str]:
     """Of what is known of both."""
     before, after = dict(_facts(*old)), dict(_facts(*new))
     for name in before | after:

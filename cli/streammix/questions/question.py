@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import msgspec
 
 from streammix import shapes
-from streammix.analysis.figures import Figures
 from streammix.doubts import Doubt
 from streammix.errors import BadInput, RunFailed
 from streammix.plans import places
@@ -16,6 +15,7 @@ from streammix.plans.loading import Loaded
 from streammix.plans.schema import Scalar
 from streammix.questions import cautions, flags, integrity
 from streammix.questions.flags import Flag, Text
+from streammix.report.chart import Json
 from streammix.report.content import Content, Outcome, Part, Section
 from streammix.results import failovers, judge
 from streammix.results.folder import Folder
@@ -24,10 +24,14 @@ from streammix.results.views import Named, measured, views_of
 from streammix.runner import guards
 from streammix.runner.session import Session
 
-Json = dict[str, Any]
-MISSED = 3
 OUTCOMES: dict[bool | None, Outcome] = {True: "passed", False: "missed", None: "unjudged"}
-_STATUSES = {"passed": 0, "measured": 0, "missed": MISSED, "unjudged": RunFailed.status}
+_STATUSES = {"passed": 0, "measured": 0, "missed": 3, "unjudged": RunFailed.status}
+# The fields that --json gives of a point, and of any of its I/Os.
+_OF_POINT = (
+    *("load", "status", "offered_iops", "served", "unsent", "send_lag_us", "initiator_limited"),
+    *("failovers", "retries", "fence", "coverage", "checks", "why", "data", "check", "verified"),
+)
+_OF_IOS = ("ios", "iops", "bytes_per_s", "errors", "lat_us", "due_lat_us")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,9 +87,8 @@ class Answer(Content):
 
     @property
     def status(self) -> int:
-        return (
-            _STATUSES[self.outcome] if self.is_complete or self.has_lost_data else RunFailed.status
-        )
+        is_final = self.is_complete or self.has_lost_data
+        return _STATUSES[self.outcome] if is_final else RunFailed.status
 
     @property
     def text(self) -> str:
@@ -106,30 +109,16 @@ class Answer(Content):
 
 
 def point_json(cell: Cell, point: Point) -> Json:
-    def figures(found: Figures) -> Json:
-        names = ("ios", "iops", "bytes_per_s", "errors", "lat_us", "due_lat_us")
-        return {name: getattr(found, name) for name in names}
+    def fields(source: object, names: Sequence[str]) -> Json:
+        return {name: msgspec.to_builtins(getattr(source, name)) for name in names}
 
-    names = ("load", "status", "offered_iops", "served", "unsent", "send_lag_us")
-    more = (
-        "initiator_limited",
-        "failovers",
-        "retries",
-        "fence",
-        "coverage",
-        "checks",
-        "why",
-        "data",
-        "check",
-        "verified",
-    )
     return {
-        **{name: getattr(cell, name) for name in ("target", "setting", "test", "role")},
-        **{name: msgspec.to_builtins(getattr(point, name)) for name in (*names, *more)},
-        **figures(point.total),
+        **fields(cell, ("target", "setting", "test", "role")),
+        **fields(point, _OF_POINT),
+        **fields(point.total, _OF_IOS),
         "longest_stall_s": failovers.longest_stall_s(point.failovers),
-        "streams": [{"name": stream.name, **figures(stream)} for stream in point.streams],
-        "flushes": figures(point.flushes) if point.flushes else None,
+        "streams": [fields(stream, ("name", *_OF_IOS)) for stream in point.streams],
+        "flushes": fields(point.flushes, _OF_IOS) if point.flushes else None,
     }
 
 

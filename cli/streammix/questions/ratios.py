@@ -32,9 +32,9 @@ def _factor(value: float) -> str:
 def interval(found: Ratio) -> str:
     if found.low is None or found.high is None:
         return ""
-    return (
-        "any" if found.high > 1e4 * found.low else f"{_factor(found.low)} to {_factor(found.high)}"
-    )
+    if found.high > 1e4 * found.low:
+        return "any"
+    return f"{_factor(found.low)} to {_factor(found.high)}"
 
 
 def times(found: Ratio, of: str = "") -> str:
@@ -43,18 +43,29 @@ def times(found: Ratio, of: str = "") -> str:
     return f"{_factor(found.ratio)}×{of and ' '}{of} ({reach})"
 
 
+def way(ratio: float) -> str:
+    return f"{'up' if ratio > 1 else 'down'} {abs(ratio - 1):.0%}"
+
+
+def way_and_reach(found: Ratio) -> str:
+    """Of a proven change, such as "down 11% (8 to 14%)"."""
+    assert found.low is not None and found.high is not None
+    least, most = sorted(abs(bound - 1) for bound in (found.low, found.high))
+    return f"{way(found.ratio)} ({100 * least:.0f} to {most:.0%})"
+
+
+def name_of(figure: str, where: str, stream: str | None = None) -> str:
+    return FIGURES[figure] + (f" of {stream}" if stream else "") + (f" at {where}" if where else "")
+
+
 def _change(row: Row) -> str:
     """Of a row that is better or worse."""
-    assert row.low is not None and row.high is not None
-    what = FIGURES[row.figure] + (f" of {row.stream}" if row.stream else "")
-    where = f" at {row.where}" if row.where else ""
+    what = name_of(row.figure, row.where, row.stream)
     if not row.new:
-        return f"{what}{where} down to none"
-    if row.ratio >= 2 or row.high >= 10:
-        return f"{what}{where} up to {times(row.found)}"
-    least, most = sorted(abs(bound - 1) for bound in (row.low, row.high))
-    way = "up" if row.ratio > 1 else "down"
-    return f"{what}{where} {way} {abs(row.ratio - 1):.0%} ({100 * least:.0f} to {most:.0%})"
+        return f"{what} down to none"
+    if row.ratio >= 2 or (row.high or 0) >= 10:
+        return f"{what} up to {times(row.found)}"
+    return f"{what} {way_and_reach(row.found)}"
 
 
 def _foremost(rows: Sequence[Row], verdict: Verdict) -> list[Row]:
@@ -89,12 +100,9 @@ def sentence(one: Comparison) -> str:
 
 
 def of_unproven(row: Row) -> str:
-    what = FIGURES[row.figure] + (f" at {row.where}" if row.where else "")
-    way = "higher" if row.ratio > 1 else "lower"
-    return (
-        f"Cannot be judged: {what} is {abs(row.ratio - 1):.0%} {way}, "
-        "which these runs can neither prove nor pass"
-    )
+    what = name_of(row.figure, row.where)
+    change = f"{abs(row.ratio - 1):.0%} {'higher' if row.ratio > 1 else 'lower'}"
+    return f"Cannot be judged: {what} is {change}, which these runs can neither prove nor pass"
 
 
 def _figures(rows: Sequence[Row]) -> str:
@@ -117,8 +125,8 @@ def grounds(found: Sequence[Comparison]) -> list[str]:
         return [f"{lines[0]}, by the range of each one's edge."]
     most, is_in_turns = counts[-1], all(one.in_turns for one in found)
     runs = units.plural(most, "run") if len(counts) < 2 else f"{counts[0]} to {most} runs"
-    way = ", in turns" if is_in_turns else ", not in turns: drift would pass for a difference"
-    lines[0] += "." if first.sources[3:] else f"; {runs} each{way if most > 1 else ''}."
+    how = ", in turns" if is_in_turns else ", not in turns: drift would pass for a difference"
+    lines[0] += "." if first.sources[3:] else f"; {runs} each{how if most > 1 else ''}."
     if any(one.verdict == "undecided" for one in found):
         other = f", or run `{_IN_TURNS}`" if most == 1 or not is_in_turns else ""
         lines.append(f"To decide, run both with --repeats {10 if most < 5 else 4 * most}{other}.")
@@ -168,14 +176,10 @@ def _chart_of(found: Sequence[Comparison]) -> Chart:
     pairs = [(one, row) for one in found for row in one.rows if row.ratio]
     if len(pairs) > _MOST_MARKS:
         pairs = [(one, row) for one, row in pairs if not row.stream or row.verdict == "worse"]
-    marks = [
-        (
-            joined(among(found, one.new), row.where, row.stream, FIGURES[row.figure]),
-            row.found,
-            row.verdict,
-        )
-        for one, row in pairs
-    ]
+    marks = []
+    for one, row in pairs:
+        name = joined(among(found, one.new), row.where, row.stream, FIGURES[row.figure])
+        marks.append((name, row.found, row.verdict))
     new = found[0].new if len(found) == 1 else "Each"
     return chart(f"{new} ÷ {found[0].base}", marks, found[0].tolerance)
 
@@ -198,10 +202,8 @@ def chart(title: str, marks: Sequence[Mark], tolerance: float) -> Chart:
             )
     ends = [1 - tolerance, 1 + tolerance]
     for _, one, _ in marks:
-        ends += [
-            max(one.low or one.ratio, one.ratio / 2),
-            min(one.high or one.ratio, one.ratio * 2),
-        ]
+        ends.append(max(one.low or one.ratio, one.ratio / 2))
+        ends.append(min(one.high or one.ratio, one.ratio * 2))
     low, high = math.log10(min(ends)), math.log10(max(ends))
     room = (high - low) / _MOST_TICKS
     ticks = [1.0]

@@ -1,6 +1,6 @@
 """The judge's checks in words."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 
 from streammix import units
 from streammix.analysis import limits
@@ -11,6 +11,14 @@ from streammix.results.views import View, among, joined
 NO_CLOCK = "latency was not measured, as gtod_reduce or disable_lat is set"
 _OURS = "the initiator was late, which does not count against the target"
 _MOST_LINES = 5
+
+
+def place(views: Sized, view: View, point: Point) -> str:
+    return joined(among(views, view.title), point.load.label)
+
+
+def first_of(names: Sequence[str]) -> str:
+    return names[0] + (f" and {len(names) - 1} more" if names[1:] else "")
 
 
 def finding(check: Check) -> str:
@@ -73,7 +81,7 @@ def of_causes(views: Sequence[View]) -> list[str]:
     ):
         told = spots
     return [
-        among(spots, f"At {joined(among(views, view.title), point.load.label)}: ") + found.text
+        among(spots, f"At {place(views, view, point)}: ") + found.text
         for view, point, found in told[:_MOST_LINES]
     ]
 
@@ -89,8 +97,8 @@ def of_limits(views: Sequence[View]) -> tuple[bool | None, list[str]]:
     lines = []
     for view, point in others[:_MOST_LINES]:
         lead = "limit missed" if judge.outcome(point.checks) is False else "limit not judged"
-        where = f" at {joined(among(views, view.title), point.load.label)}"
-        lines.append(f"{lead}{among(judged, where)}: {faults(point.checks)}")
+        where = among(judged, f" at {place(views, view, point)}")
+        lines.append(f"{lead}{where}: {faults(point.checks)}")
     if others and judged[1:]:
         lines.append(f"{len(judged) - len(others)} of {len(judged)} points are within the limits")
     if judged and not others:

@@ -76,7 +76,7 @@ class Compare(Question):
         return Loaded(Plan(title=f"{found.new} against {found.base}"), {}, Source(), quick=False)
 
     def _plan_of_workload(self, workload: str) -> Loaded:
-        """One test on two targets. Also the seconds that it may take, and the most pairs."""
+        """One test on two targets."""
         given, both = self.given, flags.listed(self.given.get("target", []))
         if len(both) != 2:
             raise BadInput("give two result folders, or a workload with --target BASE --target NEW")
@@ -93,11 +93,8 @@ class Compare(Question):
         if repeats and "budget" not in given:
             self._budget_s = math.inf
         budgets.check(loaded, self._budget_s, runs * turns.FEWEST_PAIRS)
-        self.asked = {
-            "tolerance": self._tolerance,
-            "budget": str(self._budget_s),
-            "pairs": self._most,
-        }
+        budget = str(self._budget_s)  # JSON has no infinity
+        self.asked = {"tolerance": self._tolerance, "budget": budget, "pairs": self._most}
         return loaded
 
     def outlook(self) -> str:

@@ -29,9 +29,7 @@ def run(both: Sequence[Live], test: Test, tolerance: float, budget_s: float, mos
     for pair in itertools.count(first):
         for load in loads:
             for i in difference.in_turns([0, 1], pair, f"{results.started} {load.label}"):
-                if any(
-                    (r.round, r.load.asked, r.status) == (pair, load, "ok") for r in cells[i].runs
-                ):
+                if (pair, load, "ok") in ((r.round, r.load.asked, r.status) for r in cells[i].runs):
                     continue
                 both[1 - i].rest()
                 if failure := both[i].measure(test, load, round_=pair).run.message:

@@ -10,7 +10,8 @@ from streammix.doubts import Doubt
 from streammix.questions import cautions, verdicts
 from streammix.questions.curve import drawing, need
 from streammix.questions.curve.line import Line, lines_of
-from streammix.questions.question import OUTCOMES, Answer, Json, point_json
+from streammix.questions.question import OUTCOMES, Answer, point_json
+from streammix.report.chart import Json
 from streammix.report.content import Part, Section, Table
 from streammix.results import judge
 from streammix.results.views import Named, View, among
@@ -38,32 +39,28 @@ def of(named: Sequence[Named]) -> Answer:
     legend = f"{drawing.LEGEND} The band is the range in which the edge lies."
     charts = [drawing.chart(lines), *drawing.stages(lines)]
     spots = [(v, p) for line in lines for v in _in_focus(line)[:1] if (p := v.focus)]
-    own = [Doubt(d.kind, _of(lines, line, d.text)) for line in lines for d in _doubts(line)]
+    doubts: list[Doubt] = []
+    grounds: list[str] = []
+    warnings: list[str] = []
+    for line in lines:
+        whose = among(lines, f"{line.name}: ")
+        doubts += [Doubt(doubt.kind, whose + doubt.text) for doubt in _doubts(line)]
+        grounds += [whose + text for text in (_grounds(line), _why(line)) if text]
+        own = line.found.warnings if line.found else []
+        warnings += [whose + text for text in (*line.curve.warnings, *own)]
+    doubts += [doubt for line in lines for doubt in line.curve.doubts]
     return Answer(
         named=named,
         outcome=OUTCOMES[held],
         claims=[f"{_LEADS[held]}: {_sentence(lines)}" if is_asked else _sentence(lines)],
-        doubts=[
-            *own,
-            *(d for line in lines for d in line.curve.doubts),
-            *cautions.of_points(spots),
-        ],
-        grounds=[
-            _of(lines, line, text)
-            for line in lines
-            for text in [_grounds(line), _why(line)]
-            if text
-        ],
-        warnings=[_of(lines, line, text) for line in lines for text in _warnings(line)],
+        doubts=[*doubts, *cautions.of_points(spots)],
+        grounds=grounds,
+        warnings=warnings,
         tables=[table],
         sections=[Section("Latency against load", [Part("", legend, charts, table)])],
         details=[view for line in lines for view in _in_focus(line)],
         data={"targets": [_data(line) for line in lines]},
     )
-
-
-def _of(lines: Sequence[Line], line: Line, text: str) -> str:
-    return among(lines, f"{line.name}: ") + text
 
 
 def _in_focus(line: Line) -> list[View]:
@@ -121,30 +118,27 @@ def _amount(line: Line) -> str:
 
 def _sentence(lines: Sequence[Line]) -> str:
     """The best first; of the others only what differs."""
+
+    def iops(line: Line) -> float:
+        return (line.found.iops or 0) if line.found and line.answer else 0
+
     said: tuple[str, str] | None = None
     clauses = []
-    for line in sorted(
-        lines, key=lambda one: -((one.answer and one.found and one.found.iops) or 0)
-    ):
-        subject, terms = what = line.curve.subject or line.views[0].cell.test, _terms(line)
+    for line in sorted(lines, key=iops, reverse=True):
+        subject, terms = line.curve.subject or line.views[0].cell.test, _terms(line)
         if not line.found:
             clauses.append(f"{line.name} has no answer, as its search did not end")
         elif not line.answer:
             clauses.append(_without_answer(line, subject, terms))
-        elif what == said:
-            clauses.append(
-                f"{line.name} carries {_amount(line)}{_against_need(line)}{_bound(line)}"
-            )
         else:
-            said = what
-            if line.answer.load.speed:
-                subject = f"{subject}, or {units.iops(line.found.iops or 0)} IOPS on average,"
-            else:
-                subject = f"of {subject}"
-            clauses.append(
-                f"{line.name} carries {_amount(line)} {subject} {terms}{_against_need(line)}"
-                + _bound(line)
-            )
+            what = f" of {subject} {terms}"
+            if (subject, terms) == said:
+                what = ""
+            elif line.answer.load.speed:
+                what = f" {subject}, or {units.iops(iops(line))} IOPS on average, {terms}"
+            said = subject, terms
+            carries = f"{line.name} carries {_amount(line)}{what}"
+            clauses.append(carries + _against_need(line) + _bound(line))
     return "; ".join(clauses) + "."
 
 
@@ -177,11 +171,8 @@ def _without_answer(line: Line, subject: str, terms: str) -> str:
         loads = "held for long" if _long_runs_failed(line) else "was tried"
         return f"{line.name} carries {subject} {terms} at no load that {loads}"
     why = "no run fitted the budget"
-    if (
-        line.found
-        and line.found.bound != "budget"
-        and (open_ := [r for r in line.rungs if r.held is None])
-    ):
+    open_ = [rung for rung in line.rungs if rung.held is None]
+    if open_ and line.found and line.found.bound != "budget":
         why = verdicts.faults(open_[-1].checks)
     elif line.rungs:
         why = "no load had held when the budget ended"
@@ -223,10 +214,6 @@ def _grounds(line: Line) -> str:
         words.append("no load counts that asks for more")
     text = "; ".join(words)
     return text and f"{text[0].upper()}{text[1:]}."
-
-
-def _warnings(line: Line) -> list[str]:
-    return [*line.curve.warnings, *(line.found.warnings if line.found else ())]
 
 
 def _data(line: Line) -> Json:

@@ -120,9 +120,8 @@ class Curve(Question):
                     spent_s = curve.spent_s.get(joined(target.name, setting.name), 0)
                     share_s = (deadline - time.monotonic() + spent_s) / (len(left) - number)
                     try:
-                        curve.targets.append(
-                            Search(ready, setting, runs, curve, share_s - spent_s).run()
-                        )
+                        search = Search(ready, setting, runs, curve, share_s - spent_s)
+                        curve.targets.append(search.run())
                     except Unavailable as reason:
                         cell = ready.cell(runs.test, setting, "peak")
                         cell.status, cell.message = "skipped", str(reason)
@@ -160,9 +159,8 @@ def _played_whole(test: Test, workload: Workload, has_runtime: bool, share_s: fl
 
 def _writes_of(workload: Workload) -> dict[str, Workload]:
     """Its write streams as a mix of their own, if it has any."""
-    streams = (
-        [s for s in workload.mix.streams if s.pattern.endswith("write")] if workload.mix else []
-    )
+    all_ = workload.mix.streams if workload.mix else ()
+    streams = [stream for stream in all_ if stream.pattern.endswith("write")]
     text = ",".join(f"{s.size}:{s.pattern}:{max(100 * s.share, 0.01):.2f}{s.keys}" for s in streams)
     text = re.sub(r":(reuse|unaligned)=[^:,]*", "", text)  # they need a fitted mix's footprint
     return {text: workloads.load(text, Path(text))} if streams else {}

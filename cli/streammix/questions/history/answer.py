@@ -8,7 +8,7 @@ from streammix import units
 from streammix.analysis import difference
 from streammix.doubts import Doubt
 from streammix.errors import BadInput
-from streammix.questions import cautions, comparisons, verdicts
+from streammix.questions import cautions, comparisons, ratios, verdicts
 from streammix.questions.history import drawing
 from streammix.questions.history.steps import Step
 from streammix.questions.history.tracks import Track, spots_of, tracks_of
@@ -89,7 +89,7 @@ def _of_curves(named: Sequence[Named]) -> Iterator[Doubt]:
     yield from (doubt for _, curve in curves for doubt in curve.doubts)
     low = [name for name, curve in curves if any(t.low and not t.high for t in curve.targets)]
     if low:
-        who = low[0] + (f" and {len(low) - 1} more" if low[1:] else "")
+        who = verdicts.first_of(low)
         yield Doubt("lower_bound", f"the target may carry more than the answer of {who}")
 
 
@@ -123,15 +123,9 @@ def _steps_by_place(tracks: Sequence[Track]) -> dict[int, list[tuple[Track, Step
     return dict(sorted(found.items(), reverse=True))
 
 
-def _way(ratio: float) -> str:
-    return f"{'up' if ratio > 1 else 'down'} {abs(ratio - 1):.0%}"
-
-
 def _of_step(track: Track, step: Step) -> str:
-    least, most = sorted(abs((bound or 1) - 1) for bound in (step.found.low, step.found.high))
     before, after = (track.show(track.level(side)) for side in (step.before, step.after))
-    reach = f"({100 * least:.0f} to {most:.0%})"
-    return f"{track.name} {_way(step.found.ratio)} {reach}, from {before} to {after}"
+    return f"{track.name} {ratios.way_and_reach(step.found)}, from {before} to {after}"
 
 
 def _changes(tracks: Sequence[Track], names: Sequence[str]) -> Iterator[str]:
@@ -140,11 +134,10 @@ def _changes(tracks: Sequence[Track], names: Sequence[str]) -> Iterator[str]:
         found.sort(key=lambda pair: not pair[0].is_worse(pair[1].found.ratio))
         (track, step), *others = found
         verdict = "worse" if track.is_worse(step.found.ratio) else "better"
-        more = ", ".join(f"{one.name} {_way(its.found.ratio)}" for one, its in others)
-        yield f"A step for the {verdict} at {names[place]}: {_of_step(track, step)}" + (
-            more and f"; also {more}"
-        )
-    if drifts := [f"{one.name} {_way(d)}" for one in tracks if (d := one.course.drift)]:
+        more = ", ".join(f"{one.name} {ratios.way(its.found.ratio)}" for one, its in others)
+        also = f"; also {more}" if more else ""
+        yield f"A step for the {verdict} at {names[place]}: {_of_step(track, step)}{also}"
+    if drifts := [f"{one.name} {ratios.way(d)}" for one in tracks if (d := one.course.drift)]:
         yield f"A gradual drift from {names[0]} to {names[-1]}: {', '.join(drifts)}"
 
 
@@ -162,7 +155,7 @@ def _without_steps(tracks: Sequence[Track], count: int) -> str:
 def _lone(tracks: Sequence[Track], names: Sequence[str]) -> str:
     """The latest results that stand alone, each by its first figure that does."""
     found = {
-        place: f"{names[place]} ({track.name} {_way(ratio)})"
+        place: f"{names[place]} ({track.name} {ratios.way(ratio)})"
         for track in reversed(tracks)
         for place, ratio in track.course.lone
     }

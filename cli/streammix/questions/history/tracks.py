@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 from streammix.analysis import difference
 from streammix.questions import comparisons, ratios
-from streammix.questions.comparisons import CAPACITY
+from streammix.questions.comparisons import CAPACITY, Spot
 from streammix.questions.history import steps
 from streammix.results.figure_table import COMPARED
-from streammix.results.schema import Point
-from streammix.results.views import Named, View, among, joined, views_of
+from streammix.results.views import Named, among, joined, views_of
 
-Spots = dict[str, tuple[View, Point]]
+Spots = dict[str, Spot]
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Track:
 
     @property
     def name(self) -> str:
-        return ratios.FIGURES[self.figure] + (f" at {self.where}" if self.where else "")
+        return ratios.name_of(self.figure, self.where)
 
     def level(self, places: Sequence[int]) -> float:
         return statistics.geometric_mean(self.values[place] or 0 for place in places)
@@ -63,9 +62,7 @@ def tracks_of(each: Sequence[Spots]) -> list[Track]:
     return [Track(*one, steps.course_of(one[-1], risk)) for one in series]
 
 
-def _series(
-    spots: Sequence[tuple[View, Point] | None],
-) -> Iterator[tuple[str, str, list[float | None]]]:
+def _series(spots: Sequence[Spot | None]) -> Iterator[tuple[str, str, list[float | None]]]:
     if any(spot and spot[0].results.curve for spot in spots):
         found = [spot and comparisons.capacity_of(spot[0]) for spot in spots]
         is_speed = any(one and one.speed for one in found)

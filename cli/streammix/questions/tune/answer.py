@@ -13,9 +13,9 @@ from streammix.analysis.trials import LEAST_GAIN, Finding, Outcome
 from streammix.plans import space
 from streammix.plans.schema import Setting
 from streammix.questions import cautions, profiles, ratios
-from streammix.questions.question import OUTCOMES, Answer, Json
+from streammix.questions.question import OUTCOMES, Answer
 from streammix.report import tables
-from streammix.report.chart import Chart
+from streammix.report.chart import Chart, Json
 from streammix.report.content import Part, Section, Table
 from streammix.results import judge, summary
 from streammix.results.schema import Results, Tuning
@@ -40,9 +40,8 @@ def of(named: Sequence[Named]) -> Answer:
     stated = _COLUMNS[tuning.goal] if tuning.finding else ()
     if chart := _chart(tuning):
         text = f"{ratios.METHOD} The profile for nvmf_tune_apply is in {_WINNER}."
-        sections.insert(
-            0, Section("Gain", [Part("", text, [chart], tables.summary(fresh).without(stated))])
-        )
+        table = tables.summary(fresh).without(stated)
+        sections.insert(0, Section("Gain", [Part("", text, [chart], table)]))
     spots = [(view, point) for view in recommended for point in summary.good_points(view.cell)]
     return Answer(
         named=named,
@@ -165,10 +164,8 @@ def _sentence(tuning: Tuning, held: bool | None) -> str:
 def _grounds(results: Results, tuning: Tuning) -> Iterator[str]:
     if not (found := tuning.finding):
         return
-    before, best = (
-        _figure(tuning, found.before.value),
-        space.setting_of(tuning.options, found.choice),
-    )
+    before = _figure(tuning, found.before.value)
+    best = space.setting_of(tuning.options, found.choice)
     if tuning.why and (tuning.why.cause or tuning.is_media_bound):
         yield f"As found: {tuning.why.text}"
     if not tuning.options:
@@ -195,9 +192,8 @@ def _grounds(results: Results, tuning: Tuning) -> Iterator[str]:
         )
         yield f"What each adds to the others: {'; '.join(each)}."
     chosen = [one for one, i in zip(tuning.options, found.choice, strict=True) if i]
-    if found.is_adopted and (
-        late := [o.name for o in chosen if o.needs_restart and o.name != "cores"]
-    ):
+    late = [one.name for one in chosen if one.needs_restart and one.name != "cores"]
+    if found.is_adopted and late:
         yield f"Apply {_WINNER} as the target starts: {', '.join(late)} cannot change later."
     if cores := winner(tuning).cores:
         yield f"Start the target on {units.plural(cores, 'core')}: a profile cannot do that."

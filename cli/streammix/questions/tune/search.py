@@ -97,7 +97,7 @@ class Search:
             if not self._has_time("race", _RACERS):
                 break
             self._round("race", surface.best_first(working, _OPTIMISM)[:_RACERS], round_)
-        return next(iter(surface.best_first(working)))
+        return surface.best_first(working)[0]
 
     def attribute(self, winner: Choice) -> tuple[Choice, dict[int, Ratio]]:
         """Runs it with each option taken back in turn, and drops those that make no difference."""

@@ -48,19 +48,16 @@ class Tuner:
             raise RunFailed(f"{streammix_rpc.MODULE_MISSING}; or give --restart-cmd")
         tuning = self._tuning
         tuning.options = tuning.options or space.options_for(self._facts(), tuning.goal)
-        if not tuning.options and tuning.is_media_bound:
-            tuning.finding = Search(Space([], (), ()), self._measure, budget_s, True).confirm(
-                (), {}
-            )
-            return
-        if not tuning.options:
+        if not (tuning.options or tuning.is_media_bound):
             raise RunFailed("this target has nothing to try for this workload; see --restart-cmd")
-        self._live.session.progress.say(f"trying {', '.join(o.name for o in tuning.options)}")
         sizes = [len(option.values) for option in tuning.options]
         guess = tuple(option.guess for option in tuning.options)
         costly = [i for i, option in enumerate(tuning.options) if option.needs_restart]
         whole = Space(sizes, (0,) * len(sizes), guess, costly)
-        tuning.finding = Search(whole, self._measure, budget_s, tuning.goal == "iops").run()
+        search = Search(whole, self._measure, budget_s, tuning.goal == "iops")
+        if tuning.options:
+            self._live.session.progress.say(f"trying {', '.join(o.name for o in tuning.options)}")
+        tuning.finding = search.run() if tuning.options else search.confirm(whole.found, {})
 
     def _facts(self) -> Facts:
         """From a first run, which also shows whether the question can be answered at all."""
