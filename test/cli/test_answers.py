@@ -331,3 +331,12 @@ def test_a_gain_that_misses_a_limit_is_not_called_noise_and_is_kept_apart():
     assert [
         "sock" in json.loads(answer.files[f"{name}.json"]) for name in ("winner", "candidate")
     ] == [False, True]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_trace_at_its_pace_and_unpaced_has_both_in_its_answer(order):
+    paced = made.steady(2000, load=Load(1, 120, speed=1))
+    unpaced = made.steady(9000, load=Load(1, 120, speed=0), offered_iops=None, asked_iops=None)
+    answer, _ = agreed(made.results([made.cell([paced, unpaced][::order])]), 0)
+    assert "at 1×, 2k IOPS offered and served" in answer.text
+    assert "unpaced, 9k IOPS" in answer.text

@@ -102,10 +102,10 @@ def _of_cell(view: View) -> str:
         return _at(point, f"{units.number(point.total.bytes_per_s / 1e6)} MB/s")
     if points[0].load.group:
         return "; ".join(map(_at, points))
-    if points[0].served is not None:
+    if all(one.served is not None for one in points):
         return _at(max(points, key=lambda one: (one.served, one.total.iops)))
-    others = [max(points[1:], key=lambda other: other.total.iops)]
-    return "; ".join(map(_at, [points[0], *others]))
+    fastest = max(points[1:], key=lambda other: other.total.iops)
+    return f"{_at(points[0])}; {_at(fastest)}"
 
 
 def _of_rivals(views: Sequence[View]) -> str:
