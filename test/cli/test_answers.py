@@ -113,9 +113,9 @@ def curve(searched, confirming, need=None, **more):
     return made.results(cells, LIMITS, "curve", curve=asked, **more)
 
 
-def compared(base, new, **more):
-    cells = [made.cell([base] * 3, LIMITS), made.cell([new] * 3, LIMITS, target="B", first=9)]
-    results = made.results(cells, LIMITS, "compare", **more)
+def compared(base, new, limits=LIMITS, **more):
+    cells = [made.cell([base] * 3, limits), made.cell([new] * 3, limits, target="B", first=9)]
+    results = made.results(cells, limits, "compare", **more)
     old, fresh = ((view.cell.target, [view]) for view in views_of([("", results)]))
     results.comparison = comparisons.between([old], fresh, 0.05)
     return results
@@ -340,3 +340,11 @@ def test_a_trace_at_its_pace_and_unpaced_has_both_in_its_answer(order):
     answer, _ = agreed(made.results([made.cell([paced, unpaced][::order])]), 0)
     assert "at 1×, 2k IOPS offered and served" in answer.text
     assert "unpaced, 9k IOPS" in answer.text
+
+
+def test_flushes_that_failed_are_worse():
+    point = made.steady(5000)
+    flushes = structs.replace(point.streams[0], name="flush", errors=7)
+    results = compared(point, structs.replace(point, flushes=flushes), limits=[])
+    answer, _ = agreed(results, 3)
+    assert answer.sentences[0].startswith("Worse: 7 I/Os failed on B")
