@@ -107,3 +107,11 @@ def test_a_slope_is_a_drift_and_no_step():
     found = course_of(noisy([1 - night / 145 for night in range(30)], seed=5), 0.05)
     assert not found.steps
     assert found.drift == pytest.approx(0.8, abs=0.03)
+
+
+def test_a_limit_that_the_latest_result_cannot_show_is_no_pass(report):
+    limits = ["p99=2ms@absent"]
+    nights = [made.results([made.cell([made.steady(5000)], limits)], limits) for _ in range(5)]
+    said, page = report(nights)
+    assert "limit not judged" in said
+    assert 'class="answer unjudged' in page

@@ -101,7 +101,7 @@ def _outcome(tracks: Sequence[Track], held: bool | None) -> Outcome:
     """By where things stand now, against the first level."""
     if held is False:
         return "missed"
-    outcome: Outcome = "measured"
+    outcome: Outcome = "measured" if held else "unjudged"
     for track in tracks:
         steps, net = track.course.steps, track.course.drift or 1
         if steps:
