@@ -19,9 +19,9 @@ from streammix.plans.schema import Rank, Setting
 from streammix.plans.tests import Load
 from streammix.questions import comparisons
 from streammix.questions.every import answer_of
-from streammix.report import sheets, terminal
+from streammix.report import events, sheets, terminal
 from streammix.results.folder import Folder
-from streammix.results.schema import Capacity, Curve, Tuning
+from streammix.results.schema import Capacity, Curve, Outage, Tuning
 from streammix.results.views import views_of
 
 LIMITS = ["p99=2ms", f"mean=1ms@{made.STREAM}"]
@@ -348,3 +348,10 @@ def test_flushes_that_failed_are_worse():
     results = compared(point, structs.replace(point, flushes=flushes), limits=[])
     answer, _ = agreed(results, 3)
     assert answer.sentences[0].startswith("Worse: 7 I/Os failed on B")
+
+
+def test_of_many_outages_the_longest_are_listed_and_the_rest_counted():
+    outages = [Outage("A", start_s=100 * n, seconds=n) for n in range(1, 51)]
+    part = events.part(made.cell([made.steady(5000, outages=outages)]), [])
+    assert [row["Stall"] for row in part.table.rows] == [f"{n}.0 s" for n in range(11, 51)]
+    assert "The 10 shortest are only in results.json" in part.text

@@ -25,11 +25,13 @@ def part(cell: Cell, of_failed_runs: Sequence[Stall]) -> Part | None:
     stalls = [one for one in stalls if not is_failover(one, failovers)]
     outages = [one for one in outages if not is_failover(one, failovers)]
     longest = sorted(stalls, key=lambda one: -one.seconds)[:_MOST_STALLS]
+    gravest = sorted(outages, key=lambda one: -one.seconds)[:_MOST_STALLS]
     worst = sorted(failovers, key=lambda one: -one.stall_s)[:_MOST_FAILOVERS]
     is_of_many = len({one.target for one in failovers}) > 1
     rows: list[_Row] = [_of_failover(one, is_of_many) for one in worst]
     rows += [_of_pause(one, "stall") for one in longest]
-    rows += [_of_pause(one, f"no path to {one.target}") for one in outages[:_MOST_STALLS]]
+    rows += [_of_pause(one, f"no path to {one.target}") for one in gravest]
+    left_out = len(failovers) + len(stalls) + len(outages) - len(rows)
     rows += [
         (action.time, action.start_s, {"Event": f"action {number}", "Cause": action.text})
         for run in {run.number: run for run in cell.runs}.values()
@@ -48,7 +50,7 @@ def part(cell: Cell, of_failed_runs: Sequence[Stall]) -> Part | None:
         words.append("A stall counts from the last completion, which may be before the action.")
     if first := next((datetime.fromisoformat(time) for time, _, _ in rows if time), None):
         words.append(f"Times are by the initiator's clock, in {first:%Z}, from {first:%Y-%m-%d}.")
-    if left_out := len(stalls) + len(failovers) - len(longest) - len(worst):
+    if left_out:
         words.append(f"The {left_out:,} shortest are only in results.json.")
     return Part("What happened when", " ".join(words), table=Table(table))
 
