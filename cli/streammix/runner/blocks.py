@@ -1,18 +1,18 @@
 """Lets each run meet a target as the workload would: on written blocks, and on fresh ones."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
 from streammix.plans import places
 from streammix.plans.job_files import Options
 from streammix.plans.tests import Load
+from streammix.results.coverage import Coverage
 from streammix.runner.engine_report import Group
 from streammix.runner.errands import Errands
-from streammix.runner.filling import Filling
+from streammix.runner.filling import Filled, Filling
 from streammix.runner.jobs import JobWriter
-from streammix.runner.placement import Placement
 from streammix.runner.session import Session
 from streammix.runner.shifts import Shifts
 from streammix.targets.bench import Bench
@@ -20,6 +20,37 @@ from streammix.targets.bench import Bench
 # Hosts that each run a mix would otherwise read each other's blocks. A prime number of MiB.
 _BETWEEN_HOSTS = 1_000_000_007 << 20
 _WARM_UP_S, _WARM_UP_QD = 20.0, 32
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a run went. Only one that `is_exposed` can have profited from a cache."""
+
+    is_exposed: bool = False
+    filled: Filled = field(default_factory=Filled)
+    reused_share: float = 0
+    is_cold: bool = False
+
+    def coverage(self, groups: Sequence[Group]) -> Coverage:
+        capacities = {space.name: space.capacity for group in groups for space in group.namespaces}
+        seen = Coverage(
+            touched_bytes=sum(group.coverage.touched_bytes for group in groups),
+            capacity_bytes=sum(capacities.values()),
+            filled_bytes=self.filled.limit,
+            is_folded=any(g.replay and g.replay.addresses == "folded" for g in groups),
+        )
+        shares = [(g.coverage.unwritten_share, g.reads) for g in groups if g.reads]
+        if not (self.is_exposed and shares):
+            return seen
+        reads = sum(count for _, count in shares)
+        return structs.replace(
+            seen,
+            unwritten_share=sum((share or 0) * count for share, count in shares) / reads,
+            is_cold=self.is_cold,
+            reused_share=self.reused_share,
+            cached_share=self.filled.cached_share,
+            too_small=any(group.coverage.too_small and group.reads for group in groups),
+        )
 
 
 class Blocks:

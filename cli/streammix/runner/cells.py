@@ -9,6 +9,7 @@ from msgspec import structs
 from streammix import files, units
 from streammix.errors import RunFailed
 from streammix.plans import data, job_files, places, tests, windows
+from streammix.plans.places import Initiator
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
 from streammix.plans.workloads import Workload
@@ -45,14 +46,17 @@ class Trial:
 
 
 class CellRunner:
+    """Makes one run."""
+
     def __init__(
-        self, session: Session, bench: Bench, blocks: Blocks, cell: Cell, test: Test
+        self, session: Session, bench: Bench, blocks: Blocks, cell: Cell, test: Test, load: Load
     ) -> None:
         self._blocks = blocks
         self._session = session
         self._bench = bench
         self._cell = cell
         self._test = test
+        self._load = load
         self._workload = session.loaded.workload_of(test)
         self._writer = JobWriter(
             test,
@@ -67,19 +71,20 @@ class CellRunner:
         self._seconds = tests.seconds_of_run(test, self._workload)
         self.is_fill_complete = False
 
-    def next_round(self, load: Load) -> int:
-        good = (run for run in self._cell.runs if run.load.asked == load and run.status == "ok")
-        return max((run.round for run in good), default=0) + 1
+    def _next_round(self) -> int:
+        good = [run for run in self._cell.runs if run.status == "ok"]
+        return max((run.round for run in good if run.load.asked == self._load), default=0) + 1
 
-    def measure(self, load: Load, round_: int) -> Trial:
-        session, stop = self._session, self._session.stop
+    def measure(self, round_: int | None) -> Trial:
+        session, stop, load = self._session, self._session.stop, self._load
+        round_ = round_ or self._next_round()
         stop.check()
         self._bench.connect(load.connections)
         self._keep_inputs()
         placing = self._blocks.before_run(self._writer, load)
         hosts = enumerate(self._bench.initiators)
         jobs = [self._writer.job(load, one, n, placing[n]) for n, one in hosts]
-        names = [self._keep(job, load) for job in jobs]
+        paths = {job.initiator: self._keep(job) for job in jobs}
         last = max((run.number for c in session.results.cells for run in c.runs[-1:]), default=0)
         number, place = session.folder.new_run(last)
         run = Run(
@@ -88,18 +93,18 @@ class CellRunner:
             round=round_,
             status="failed",
             started=now(),
-            job_files=names,
+            job_files=[path.name for path in paths.values()],
             message="it is still running, or the command was killed",
         )
         self._cell.unfinished.append(run)
         session.save_if_due(self._seconds)
-        session.progress.begin(self._label(load, round_), self._seconds)
-        outcomes, found = self._run_fio(list(zip(jobs, names, strict=True)), load, number, place)
+        session.progress.begin(self._label(round_), self._seconds)
+        outcomes, found = self._run_fio(paths, number, place)
         status = points.status_of(outcomes)
         run = structs.replace(
             self._cell.unfinished.pop(),
             status="interrupted" if stop.requests and status != "ok" else status,
-            message=points.failure_of(outcomes),
+            message=fio.failure_of(outcomes),
             evidence=points.evidence_of(outcomes),
         )
         self._record(run, found)
@@ -112,11 +117,11 @@ class CellRunner:
         return Trial(self._cell, run, found)
 
     def _run_fio(
-        self, jobs: list[tuple[Job, str]], load: Load, number: int, place: Path
+        self, jobs: dict[Initiator, Path], number: int, place: Path
     ) -> tuple[list[fio.Outcome], list[Point]]:
         session, bench = self._session, self._bench
-        sampler = Sampler(bench.probe, self._seconds and self._seconds - self._ramp_s(load))
-        reader = Reader(bench.probe.rpc if bench.probe else None, self._ramp_s(load), self._seconds)
+        sampler = Sampler(bench.probe, self._seconds and self._seconds - self._ramp_s())
+        reader = Reader(bench.probe.rpc if bench.probe else None, self._ramp_s(), self._seconds)
         neighbours = Neighbours()
 
         def tick(latest: list[intervals.Interval]) -> None:
@@ -129,31 +134,29 @@ class CellRunner:
             session.progress.tick(latest)
 
         read_only = not (session.leave.may_write or places.is_embedded(bench.target))
-        paths = [(job, session.folder.jobs / name) for job, name in jobs]
         seconds = self._seconds
         if seconds and data.is_checked(self._workload, tests.options_of(self._test)):
             seconds *= _SLOWEST_READ_BACK
-        launch = fio.Launch(paths, place, seconds, read_only, tick, session.stop)
         with Timetable(self._test.during, bench) as timetable:
-            outcomes = fio.run(launch)
+            outcomes = fio.run(jobs, place, tick, session.stop, read_only, seconds)
         unfinished = self._cell.unfinished
         unfinished[-1] = structs.replace(unfinished[-1], actions=timetable.done)
         if timetable.failure and not session.stop.requests:
             for outcome in outcomes:
                 outcome.report, outcome.error = None, outcome.error or timetable.failure
-        groups = [group for o in outcomes if o.report for group in o.report.groups]
+        groups = [group for outcome in outcomes for group in outcome.groups]
         if not groups:
             return outcomes, []
         if not session.stop.requests:
             sampler.finish()
         counters = None if session.stop.requests or sampler.is_cut_off else reader.finish()
-        pinned = units.parse_cpus(self._test.cpus) if self._test.cpus else None
+        pinned = units.parse_cpus(self._test.cpus) if self._test.cpus else []
         free = set(pinned or places.own_cpus()) - set(bench.taken_cpus)
         run = points.Circumstances(
             number,
-            load,
+            self._load,
             len(free),
-            (pinned and len(pinned)) or None,
+            len(pinned) or None,
             self._workload.sections,
             (lambda *_: None) if session.stop.requests else sampler.use,
             self._blocks.after_run(self._writer, groups),
@@ -166,10 +169,10 @@ class CellRunner:
             found[0].warnings.append(f"a run has no figures of core use: {sampler.problem}")
         return outcomes, self._judged(found)
 
-    def _ramp_s(self, load: Load) -> float:
+    def _ramp_s(self) -> float:
         """By the clock. A replay's ramp is in the trace's time, and a job file has its own."""
         if self._workload.replay:
-            return (self._test.ramp or 0) / load.speed if load.speed else 0
+            return (self._test.ramp or 0) / self._load.speed if self._load.speed else 0
         ramps = [options.get("ramp_time") for _, options in job_files.jobs(self._workload.sections)]
         with suppress(ValueError):
             return self._test.ramp or max(map(units.parse_seconds, filter(None, ramps)), default=0)
@@ -201,16 +204,16 @@ class CellRunner:
         if self._workload.replay:
             self._workload.replay.keep_in(folder)
 
-    def _keep(self, job: Job, load: Load) -> str:
-        """Write the job file, and return its name."""
+    def _keep(self, job: Job) -> Path:
+        """Write the job file."""
         kept, folder = self._session.results.job_files, self._session.folder.jobs
         name = next((name for name, text in kept.items() if text == job.shown), None)
         if name is None:
-            words = units.slug(self._cell.test), units.slug(load.label.replace("×", "x"))
+            words = units.slug(self._cell.test), units.slug(self._load.label.replace("×", "x"))
             name = f"{sum(n.endswith('.fio') for n in kept) + 1:04}-{'-'.join(words)}.fio"
             kept[name] = job.shown
         files.write_file(folder / name, job.text)
-        return name
+        return folder / name
 
     def _record(self, run: Run, found: list[Point]) -> None:
         cell, folder = self._cell, self._session.folder
@@ -230,23 +233,19 @@ class CellRunner:
         cell.demand = summary.demand_of(cell, self._test)
 
     def _note_versions_and_fill(self, outcomes: list[fio.Outcome]) -> None:
-        reports = [outcome.report for outcome in outcomes if outcome.report]
-        for report in reports[:1]:
-            self._session.results.versions |= {
-                "engine": report.streammix,
-                "fio": report.fio,
-                "spdk": report.spdk,
-            }
-        spaces = [space for r in reports for group in r.groups for space in group.namespaces]
+        if report := next((outcome.report for outcome in outcomes if outcome.report), None):
+            versions = {"engine": report.streammix, "fio": report.fio, "spdk": report.spdk}
+            self._session.results.versions |= versions
+        spaces = [space for o in outcomes for group in o.groups for space in group.namespaces]
         self.is_fill_complete = bool(spaces) and _is_fill(self._test, self._workload, spaces)
 
-    def _label(self, load: Load, round_: int) -> str:
+    def _label(self, round_: int) -> str:
         plan, cell = self._session.results.plan, self._cell
         turn = f"round {round_}" if self._test.rounds else f"repeat {round_}"
         words = [
             cell.target if len(plan.target) > 1 else None,
             cell.setting if len(plan.setting) != 1 else None,
-            f"{cell.test} {load.label}",
+            f"{cell.test} {self._load.label}",
             turn if tests.round_limits(self._test)[1] > 1 else None,
         ]
         return " | ".join(filter(None, words))
@@ -256,7 +255,8 @@ class CellRunner:
         for text in (text for point in found for text in point.warnings):
             progress.warn(text)
         words = [": ".join(filter(None, [p.load.group, p.headline])) for p in found]
-        words += [] if run.status == "ok" else [run.status]
+        if run.status != "ok":
+            words.append(run.status)
         progress.end("; ".join(words), self._seconds if run.status == "ok" else None)
 
 

@@ -9,8 +9,7 @@ from streammix import files
 from streammix.errors import RunFailed
 from streammix.plans.job_files import Options
 from streammix.plans.tests import Load
-from streammix.plans.windows import Window
-from streammix.runner import fio, points
+from streammix.runner import fio
 from streammix.runner.engine_report import Group
 from streammix.runner.jobs import Job, JobWriter
 from streammix.runner.session import Session
@@ -29,42 +28,19 @@ class Errands:
         hosts = enumerate(self.bench.initiators)
         return self.run(label, [writer.job(load, one, n, options[n]) for n, one in hosts])
 
-    def in_window(self, writer: JobWriter, window: Window) -> "InWindow":
-        return InWindow(self, writer, window)
-
     def run(self, label: str, jobs: Sequence[Job]) -> list[Group]:
         """The groups of all hosts. Raises RunFailed if any host fails."""
         session = self.session
         session.stop.check()
         session.folder.runs.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="errand-", dir=session.folder.runs) as folder:
-            paths = [Path(folder, f"job{number}.fio") for number in range(len(jobs))]
-            for job, path in zip(jobs, paths, strict=True):
-                files.write_file(path, job.text)
+            paths = {job.initiator: Path(folder, f"job{n}.fio") for n, job in enumerate(jobs)}
+            for job in jobs:
+                files.write_file(paths[job.initiator], job.text)
             session.progress.begin(label, None)
-            launch = fio.Launch(
-                list(zip(jobs, paths, strict=True)),
-                Path(folder),
-                None,
-                not session.leave.may_write,
-                session.progress.tick,
-                session.stop,
-            )
-            outcomes = fio.run(launch)
+            read_only = not session.leave.may_write
+            outcomes = fio.run(paths, Path(folder), session.progress.tick, session.stop, read_only)
         session.stop.check()
-        if failure := points.failure_of(outcomes):
+        if failure := fio.failure_of(outcomes):
             raise RunFailed(f"{label}: {failure}")
-        return [group for one in outcomes if one.report for group in one.report.groups]
-
-
-@dataclass(frozen=True)
-class InWindow:
-    errands: Errands
-    writer: JobWriter
-    window: Window
-
-    def run(self, label: str, jobs: Sequence[Options]) -> list[Group]:
-        """These jobs at once, from one host for each set of addresses. A group for each."""
-        hosts = {one.uris: one for one in self.errands.bench.initiators}.values()
-        parts = [(self.window, options | {"new_group": None}) for options in jobs]
-        return self.errands.run(label, [self.writer.in_windows(parts, one) for one in hosts])
+        return [group for outcome in outcomes for group in outcome.groups]

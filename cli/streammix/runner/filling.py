@@ -6,7 +6,7 @@ workload leaves its place open, only as much is filled as the runs need, and the
 
 import math
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from msgspec import structs
 
@@ -18,12 +18,10 @@ from streammix.plans.schema import Plan, Target
 from streammix.plans.tests import Load
 from streammix.plans.windows import Window
 from streammix.results import coverage
-from streammix.runner import fill
 from streammix.runner.engine_report import Group
 from streammix.runner.errands import Errands
 from streammix.runner.fill import Fill
 from streammix.runner.jobs import JobWriter
-from streammix.runner.placement import Filled
 from streammix.runner.session import Session
 from streammix.runner.shifts import Shifts
 from streammix.targets.bench import Bench
@@ -36,6 +34,18 @@ _PILOT_S, _PILOT_QD = 1.0, 32
 _RUNS_OF_A_SEARCH, _RUN_S = 30, 5.0
 # A trace of 4k I/Os, packed in pieces of 1 MiB, takes so many times what it touches.
 _LOOSELY_PACKED = 256
+
+
+@dataclass(frozen=True)
+class Filled:
+    """Runs must stay in the first `limit` bytes of each namespace, if there is one."""
+
+    limit: int | None = None
+    cached_share: float = 0
+
+    @property
+    def options(self) -> Options:
+        return {"filesize": str(self.limit)} if self.limit else {}
 
 
 def is_wanted(plan: Plan, target: Target) -> bool:
@@ -72,17 +82,14 @@ class Filling:
         self._deadline = time.monotonic() + share * left_s
         read = windows.read(writer.test, writer.workload)
         found = [one for window in read if (one := self._fill_of(writer, window))]
-        before = [one.written for one in found]
+        before = sum(one.written * one.namespaces for one in found)
         if found and _may_be_confined(writer, read[0]):
             filled = self._fill_enough(writer, found[0])
         else:
             for one in (one for one in found if not one.is_complete):
                 one.all(self._deadline)
             filled = Filled(None, max((one.cached_share(one.written) for one in found), default=0))
-        written = sum(
-            (f.written - n) * f.found.namespaces for f, n in zip(found, before, strict=True)
-        )
-        if written:
+        if written := sum(one.written * one.namespaces for one in found) - before:
             self._say(f"filled {units.bytes_text(written)}")
         return filled
 
@@ -92,11 +99,10 @@ class Filling:
     def _fill_of(self, writer: JobWriter, window: Window) -> Fill | None:
         """None if the window is written."""
         if window not in self._fills:
-            errand = self._errands.in_window(writer, window)
-            found = fill.look(errand)
-            is_unwritten = found.unwritten_share >= coverage.NOTABLE_UNWRITTEN
-            self._fills[window] = Fill(errand, found) if is_unwritten else None
-            if is_unwritten:
+            found = Fill(self._errands, writer, window)
+            self._fills[window] = None
+            if found.unwritten_share >= coverage.NOTABLE_UNWRITTEN:
+                self._fills[window] = found
                 self._say(
                     f"{found.unwritten_share:.0%} of the blocks to be read are unwritten, so up to "
                     f"{units.bytes_text(found.length * found.namespaces)} are filled first"
@@ -137,12 +143,10 @@ class Filling:
             return max(min(side_by_side, runs * touched / coverage.NOTABLE), least), False
         pilots = runs * seconds / pilot.runtime_s * len(self._bench.initiators)
         # A buffer takes the first writes at any rate, so they say nothing of a whole run.
-        touched = found.touched_bytes * pilot.reads / pilot.total.ios / done.found.namespaces
+        touched = found.touched_bytes * pilot.reads / pilot.total.ios / done.namespaces
         need = pilots * touched / coverage.NOTABLE
         if found.lap:
-            need = min(
-                need, pilots * found.advance * found.room / found.lap / done.found.namespaces
-            )
+            need = min(need, pilots * found.advance * found.room / found.lap / done.namespaces)
         return max(need, 2 * done.written) if found.too_small else need, found.too_small
 
     def _pilot(self, writer: JobWriter, options: Options) -> Group:
@@ -150,12 +154,8 @@ class Filling:
         step = tests.step_for(_PILOT_S, steps) if steps else None
         test = structs.replace(writer.test, runtime=_PILOT_S, ramp=None, pace=False, step=step)
         load = Load(1, max(test.qd or [_PILOT_QD]))
-        groups = self._errands.play(
-            "sizing the fill",
-            replace(writer, test=test),
-            load,
-            [options] * len(self._bench.initiators),
-        )
+        each = [options] * len(self._bench.initiators)
+        groups = self._errands.play("sizing the fill", replace(writer, test=test), load, each)
         self._shifts.note(groups)
         return groups[0]
 
@@ -170,5 +170,5 @@ def _may_be_confined(writer: JobWriter, window: Window) -> bool:
 def _usable(done: Fill) -> Filled:
     """The part that is in no cache, unless that is less than half."""
     limit = done.cold if 2 * done.cold >= done.written else done.written
-    is_all = done.is_complete and limit == done.written and done.found.are_alike
+    is_all = done.is_complete and limit == done.written and done.are_alike
     return Filled(None if is_all or not limit else limit, done.cached_share(limit))

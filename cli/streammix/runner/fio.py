@@ -3,7 +3,7 @@
 import re
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,11 +11,11 @@ from pathlib import Path
 import msgspec
 
 from streammix import native, processes, units
+from streammix.plans.places import Initiator
 from streammix.results.folder import RUN_VARIABLE
 from streammix.results.intervals import Interval
 from streammix.runner import engine_report, servers
 from streammix.runner.engine_report import Group, Report
-from streammix.runner.jobs import Job
 from streammix.runner.outputs import Outputs
 from streammix.watch import Stop
 
@@ -30,12 +30,16 @@ _NO_CAUSE = re.compile(r"streammix: |Streams of |  |Starting \d+ |\.\.\.$|.*\(g=
 class Outcome:
     """One host's part in a run. With an `error` there is no `report`, but `checked` stays."""
 
-    job: Job
+    host: Initiator
     ended: float
     report: Report | None = None
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
     checked: list[Group] = field(default_factory=list)
+
+    @property
+    def groups(self) -> list[Group]:
+        return self.report.groups if self.report else []
 
     @property
     def read_back_s(self) -> float:
@@ -44,7 +48,7 @@ class Outcome:
 
 @dataclass
 class _Running:
-    job: Job
+    host: Initiator
     process: processes.Process
     outputs: Outputs
     ended: float | None = None
@@ -56,56 +60,56 @@ class _Running:
         return self.ended is not None
 
 
-@dataclass(frozen=True)
-class Launch:
+def run(
+    jobs: Mapping[Initiator, Path],
+    folder: Path,
+    tick: Callable[[list[Interval]], None],
+    stop: Stop,
+    read_only: bool,
+    seconds: float | None = None,
+) -> list[Outcome]:
     """`seconds` is how long the I/O should take. While it runs, `tick` gets the last intervals."""
-
-    jobs: Sequence[tuple[Job, Path]]
-    folder: Path
-    seconds: float | None
-    read_only: bool
-    tick: Callable[[list[Interval]], None]
-    stop: Stop
-
-
-def run(launch: Launch) -> list[Outcome]:
     with ExitStack() as children:
-        names = [job.initiator.server for job, _ in launch.jobs]
-        hosts = children.enter_context(servers.started(names, launch.stop))
+        hosts = servers.Servers([host.server for host in jobs], children, stop)
         running = []
-        for number, (job, path) in enumerate(launch.jobs, 1):
-            is_remote = job.initiator.server is not None
-            outputs = Outputs(launch.folder / (f"host{number}" if is_remote else "fio"), is_remote)
-            running.append(_Running(job, _start(job, path, outputs, launch, hosts), outputs))
-            children.callback(processes.kill, running[-1].process)
-        _wait(running, launch, hosts)
-    return [_outcome(one, bool(launch.stop.requests)) for one in running]
+        for number, (host, path) in enumerate(jobs.items(), 1):
+            is_remote = host.server is not None
+            outputs = Outputs(folder / (f"host{number}" if is_remote else "fio"), is_remote)
+            flags = ["--output-format=json", "--eta=never", *hosts.client_flags(host.server)]
+            if read_only:
+                flags.append("--readonly")
+            # A client needs a signal that it can pass on to its server.
+            last_signal = signal.SIGTERM if is_remote else signal.SIGKILL
+            env = {RUN_VARIABLE: f"{folder.name}/"}
+            process = outputs.start([native.fio(), *flags, path.absolute()], last_signal, env)
+            children.callback(processes.kill, process)
+            running.append(_Running(host, process, outputs))
+        _wait(running, hosts, tick, stop, seconds)
+    return [_outcome(one, bool(stop.requests)) for one in running]
 
 
-def _start(
-    job: Job, path: Path, outputs: Outputs, launch: Launch, hosts: servers.Servers
-) -> processes.Process:
-    command: list[str | Path] = [native.fio(), "--output-format=json", "--eta=never"]
-    command += hosts.client_flags(job.initiator.server)
-    if launch.read_only:
-        command.append("--readonly")
-    # A client needs a signal that it can pass on to its server.
-    last_signal = signal.SIGTERM if job.initiator.server else signal.SIGKILL
-    env = {RUN_VARIABLE: f"{launch.folder.name}/"}
-    with outputs.stdout.open("wb") as out, outputs.stderr.open("wb") as err:
-        return processes.spawn([*command, path.absolute()], out, err, env, last_signal)
+def failure_of(outcomes: Sequence[Outcome]) -> str | None:
+    causes = [
+        f"host {o.host.name}: {o.error}" if o.host.server else o.error for o in outcomes if o.error
+    ]
+    return "; ".join(causes) or None
 
 
-def _wait(running: Sequence[_Running], launch: Launch, hosts: servers.Servers) -> None:
-    stop = launch.stop
-    deadline = time.monotonic() + (launch.seconds or float("inf")) + OVERTIME_S
+def _wait(
+    running: Sequence[_Running],
+    hosts: servers.Servers,
+    tick: Callable[[list[Interval]], None],
+    stop: Stop,
+    seconds: float | None,
+) -> None:
+    deadline = time.monotonic() + (seconds or float("inf")) + OVERTIME_S
     seen = 0.0
     while _unfinished(running) and not stop.requests and time.monotonic() < deadline:
-        hosts.open_gate([one.job.initiator.server for one in _unfinished(running)])
+        hosts.open_gate([one.host.server for one in _unfinished(running)])
         for one in running:
             one.outputs.collect()
         latest = [interval for one in running for interval in one.outputs.latest()]
-        launch.tick(latest)
+        tick(latest)
         progress = max((one.start_unix_s for one in latest if one.total.ios), default=seen)
         if progress > seen:  # a replay that falls behind outlasts its trace
             seen, deadline = progress, max(deadline, time.monotonic() + OVERTIME_S)
@@ -125,7 +129,7 @@ def _unfinished(running: Sequence[_Running]) -> list[_Running]:
 
 
 def _outcome(one: _Running, was_stopped: bool) -> Outcome:
-    outcome, outputs = Outcome(one.job, one.ended or time.monotonic()), one.outputs
+    outcome, outputs = Outcome(one.host, one.ended or time.monotonic()), one.outputs
     outputs.collect()
     try:
         said = outputs.messages()
@@ -134,16 +138,15 @@ def _outcome(one: _Running, was_stopped: bool) -> Outcome:
         outcome.error = f"the engine's report cannot be read: {error}"
         return outcome
     outcome.warnings = [message.text for message in said if message.is_warning]
-    errors = [message.text for message in said if message.level == "error"]
     # What a check finds is a result of the run, though it makes fio fail.
     findings = {m.text for m in said if (m.level, m.kind) == ("error", "check")}
-    errors = [text for text in errors if text not in findings]
+    errors = [m.text for m in said if m.level == "error" and m.text not in findings]
     outcome.checked = [g for g in report.groups if g.check or g.verified] if report else []
     has_found = bool(findings) or any(g.verified and g.verified.bad_blocks for g in outcome.checked)
     cause = _cause(one.process.returncode, errors, outputs.remarks)
     is_failed = bool(one.process.returncode) and (bool(errors) or not has_found)
     outcome.error = one.killed_for or _fault(report, is_failed, cause, was_stopped)
-    if report and not outcome.error:
+    if not outcome.error:
         outcome.report = report
     return outcome
 

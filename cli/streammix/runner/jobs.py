@@ -25,12 +25,8 @@ _MOST_SENT_BYTES = 64 << 20
 
 @dataclass(frozen=True)
 class Job:
-    """`threads` and `oio` are None where a job file or a timeline decides them."""
-
     initiator: Initiator
     text: str
-    threads: int | None
-    oio: int | None
 
     @property
     def shown(self) -> str:
@@ -58,7 +54,7 @@ class JobWriter:
                 place = [one for one in place if one[0] not in workloads.TARGET_OPTIONS]
                 place += where(initiator.uris)
             sections.append((f"window{number}", [*place, *options.items()]))
-        return Job(initiator, self._text(sections, initiator), None, None)
+        return self._job(sections, initiator)
 
     def job(
         self, load: Load, initiator: Initiator, host: int = 0, placing: Options | None = None
@@ -70,9 +66,7 @@ class JobWriter:
         if self.may_share and data.needs_own_blocks(self.workload, tests.options_of(self.test)):
             shared["stream_part"] = f"{host + 1}/{self.hosts}"
         if self.workload.kind == "job":
-            sections = self._from_job_file(shared, load, initiator)
-            oio = load.threads * load.qd if load.threads and load.qd else None
-            return Job(initiator, self._text(sections, initiator), load.threads, oio)
+            return self._job(self._from_job_file(shared, load, initiator), initiator)
         threads = load.threads or 1
         if load.connections and initiator.polls:
             shared["nvmf_queue_pairs"] = str(load.connections)
@@ -80,7 +74,6 @@ class JobWriter:
             threads *= load.connections  # the kernel gives a thread one queue
         size = self.test.namespaces_per_job or len(initiator.uris)
         parts = [initiator.uris[i : i + size] for i in range(0, len(initiator.uris), size)]
-        depths = [self._iodepth(load, len(uris), threads) for uris in parts]
         options = shared | self._what(load) | {"numjobs": str(threads), "group_reporting": None}
         if load.iops:
             options["stream_iops"] = job_files.number(load.iops / self.hosts / len(parts))
@@ -94,24 +87,20 @@ class JobWriter:
         sections = [("global", list(options.items()))]
         name = units.slug(self.test.name or "")
         name = f"job-{name}" if job_files.is_global(name) else name
-        for uris, depth in zip(parts, depths, strict=True):
-            sections.append(
-                (name, [*where(uris), ("iodepth", str(depth))] if depth else where(uris))
-            )
-        oio = threads * sum(depths) or None
-        return Job(initiator, self._text(sections, initiator), threads * len(parts), oio)
+        for uris in parts:
+            own = where(uris)
+            if depth := load.qd:
+                if self.test.qd_per == "namespace":
+                    depth = math.ceil(depth * len(uris) / threads)
+                own.append(("iodepth", str(depth)))
+            sections.append((name, own))
+        return self._job(sections, initiator)
 
-    def _iodepth(self, load: Load, namespaces: int, threads: int) -> int:
-        if self.test.qd_per == "namespace":
-            return math.ceil((load.qd or 0) * namespaces / threads)
-        return load.qd or 0
-
-    def _shared(self, initiator: Initiator) -> dict[str, str | None]:
-        options: dict[str, str | None] = {
+    def _shared(self, initiator: Initiator) -> Options:
+        outputs = self.folder.engine_files()
+        options: Options = {
             "ioengine": engine_for(initiator.server),
-            **(
-                dict.fromkeys(ENGINE_FILES, "-") if initiator.server else self.folder.engine_files()
-            ),
+            **(dict.fromkeys(outputs, "-") if initiator.server else outputs),
             "stream_interval": _time(_interval_s(tests.seconds_of_run(self.test, self.workload))),
             "stream_report_intervals": "0",
             "stream_round": "up",
@@ -129,7 +118,7 @@ class JobWriter:
             options["cpus_allowed"] = units.cpu_list(self.spare_cpus)
         return options
 
-    def _what(self, load: Load) -> dict[str, str | None]:
+    def _what(self, load: Load) -> Options:
         test = self.test
         options = dict(self.workload.options) | self._times()
         if test.passes and self.workload.mix:
@@ -139,28 +128,23 @@ class JobWriter:
         if self.workload.kind == "mix":
             return options | {"time_based": None}
         if self.workload.kind == "trace":
-            return options | {
-                "stream_speed": job_files.number(load.speed if load.speed and test.pace else 0)
-            }
+            speed = load.speed if load.speed and test.pace else 0
+            return options | {"stream_speed": job_files.number(speed)}
         if test.step:
             options["timeline_step"] = _time(test.step)
         if load.qd_scale:
             options["timeline_qd_scale"] = f"{load.qd_scale:g}"
         if load.speed:
-            arrival = "bursts" if self.workload.mix and self.workload.mix.has_bursts else "poisson"
-            options |= {
-                "timeline_iops_scale": job_files.number(load.speed),
-                "stream_arrival": arrival,
-            }
+            has_bursts = self.workload.mix and self.workload.mix.has_bursts
+            options["timeline_iops_scale"] = job_files.number(load.speed)
+            options["stream_arrival"] = "bursts" if has_bursts else "poisson"
         return options | ({} if test.pace else {"timeline_pace": "0"})
 
-    def _times(self) -> dict[str, str | None]:
+    def _times(self) -> Options:
         times = {"runtime": self.test.runtime, "ramp_time": self.test.ramp}
         return {option: _time(seconds) for option, seconds in times.items() if seconds}
 
-    def _from_job_file(
-        self, shared: dict[str, str | None], load: Load, initiator: Initiator
-    ) -> list[Section]:
+    def _from_job_file(self, shared: Options, load: Load, initiator: Initiator) -> list[Section]:
         """The user's sections after a [global] of ours. Flags come last in each job, since the
         last word wins, also over another spelling of the same option."""
         depth = {"numjobs": load.threads, "iodepth": load.qd}
@@ -189,7 +173,7 @@ class JobWriter:
             return {}
         return pacing.scaled(job | tests.options_of(self.test), load.speed)
 
-    def _text(self, sections: Sequence[Section], initiator: Initiator) -> str:
+    def _job(self, sections: Sequence[Section], initiator: Initiator) -> Job:
         if (ids := self.listed.get(initiator.uris)) is not None:
             (name, shared), *jobs = sections
             only = [("nvmf_listed", line) for line in _joined(sorted(ids) or ["none"], ",")]
@@ -200,7 +184,7 @@ class JobWriter:
             for option in options:
                 pairs = self._with_file(option, initiator)
                 lines += [key if value is None else f"{key}={value}" for key, value in pairs]
-        return "\n".join(lines[1:]) + "\n"
+        return Job(initiator, "\n".join(lines[1:]) + "\n")
 
     def _with_file(self, option: Option, initiator: Initiator) -> list[Option]:
         """A server gets a file's bytes in the job itself, but must have a long replay's file."""
@@ -230,9 +214,10 @@ def _joined(words: Sequence[str], separator: str) -> list[str]:
     lines = [words[0]]
     for word in words[1:]:
         longer = lines[-1] + separator + word
-        lines[-1:] = (
-            [longer] if len(longer.encode()) <= job_files.LONGEST_VALUE else [lines[-1], word]
-        )
+        if len(longer.encode()) <= job_files.LONGEST_VALUE:
+            lines[-1] = longer
+        else:
+            lines.append(word)
     return lines
 
 

@@ -67,10 +67,8 @@ class Live:
 
     def cell(self, test: Test, setting: Setting = UNTOUCHED, role: Role = "measure") -> Cell:
         """Made on demand."""
-        cells, new = (
-            self.session.results.cells,
-            Cell.of(self.bench.target, setting.name, test, role),
-        )
+        cells = self.session.results.cells
+        new = Cell.of(self.bench.target, setting.name, test, role)
         for cell in cells:
             if cell.place == new.place:
                 return cell
@@ -95,8 +93,8 @@ class Live:
             self.apply(setting)
             if cell.status != "running":
                 self._begin(cell, test)
-            runner = CellRunner(self.session, self.bench, self._blocks, cell, test)
-            trial = runner.measure(load, round_ or runner.next_round(load))
+            runner = CellRunner(self.session, self.bench, self._blocks, cell, test, load)
+            trial = runner.measure(round_)
         except RunFailed as failure:
             self._setting = None  # the target may have died of it
             fail(self.session, [cell], str(failure))

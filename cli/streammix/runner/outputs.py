@@ -6,12 +6,13 @@ The engine writes its files itself. From a fio server they come as text in the c
 import base64
 import binascii
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
+from streammix import processes
 from streammix.results import intervals
 from streammix.results.folder import ENGINE_FILES
 from streammix.results.intervals import Interval
@@ -49,16 +50,22 @@ class _Tail:
 
 class Outputs:
     def __init__(self, stem: Path, is_relayed: bool) -> None:
-        self.stdout, self.stderr = stem.with_suffix(".out"), stem.with_suffix(".err")
+        self._stdout, self._stderr = stem.with_suffix(".out"), stem.with_suffix(".err")
         self._files = {option: stem.with_suffix(end) for option, end in ENGINE_FILES.items()}
         self.report = self._files["stream_report"]
-        self._printed = [_Tail(self.stderr)]
+        self._printed = [_Tail(self._stderr)]
         if is_relayed:
-            self._printed.append(_Tail(self.stdout))
+            self._printed.append(_Tail(self._stdout))
         self._log = _Tail(self._files["stream_log"])
         self._arriving = stem.with_suffix(".part")
         self._latest: dict[int, Interval] = {}
         self.remarks: list[str] = []  # what fio and the engine printed
+
+    def start(
+        self, command: Sequence[str | Path], last_signal: int, env: dict[str, str] | None = None
+    ) -> processes.Process:
+        with self._stdout.open("wb") as out, self._stderr.open("wb") as err:
+            return processes.spawn(command, out, err, env, last_signal)
 
     def collect(self) -> None:
         for tail in self._printed:

@@ -1,7 +1,7 @@
 """From the hosts' reports of one run to its points."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from msgspec import structs
 
@@ -15,9 +15,9 @@ from streammix.plans.tests import Load
 from streammix.results import failovers, integrity, series
 from streammix.results.schema import CoreUse, Host, Point, Status
 from streammix.runner import breakdown, paths
+from streammix.runner.blocks import Placement
 from streammix.runner.engine_report import Group
 from streammix.runner.fio import Outcome
-from streammix.runner.placement import Placement
 from streammix.targets.inside import Inside
 
 # Hosts' rates add up only as far as they ran at the same time.
@@ -38,26 +38,17 @@ class Circumstances:
     job_file: Sequence[Section]
     cores: Callable[[float, float], CoreUse | None]
     placement: Placement
-    cpu_taken: Mapping[str, float] = field(default_factory=dict)
-    inside: Inside | None = None
+    cpu_taken: Mapping[str, float]
+    inside: Inside | None
 
 
 def status_of(outcomes: Sequence[Outcome]) -> Status:
-    groups = [group for outcome in outcomes if outcome.report for group in outcome.report.groups]
+    groups = [group for outcome in outcomes for group in outcome.groups]
     if not groups:
         return "failed"
     if any(group.interrupted for group in groups):
         return "interrupted"
     return "partial" if any(outcome.error for outcome in outcomes) else "ok"
-
-
-def failure_of(outcomes: Sequence[Outcome]) -> str | None:
-    causes = [
-        f"host {o.job.initiator.name}: {o.error}" if o.job.initiator.server else o.error
-        for o in outcomes
-        if o.error
-    ]
-    return "; ".join(causes) or None
 
 
 def evidence_of(outcomes: Sequence[Outcome]) -> integrity.Evidence | None:
@@ -72,7 +63,7 @@ def evidence_of(outcomes: Sequence[Outcome]) -> integrity.Evidence | None:
 
 
 def points_of(outcomes: Sequence[Outcome], run: Circumstances) -> list[Point]:
-    reports = [outcome.report.groups if outcome.report else [] for outcome in outcomes]
+    reports = [outcome.groups for outcome in outcomes]
     rows = _rows([group.name for group in max(reports, key=len)], run.job_file)
     if len(rows) < 2:
         return [_point(outcomes, reports, run, _crowding(outcomes, reports, run))]
@@ -133,9 +124,7 @@ def _point(
         coverage=run.placement.coverage(groups),
         streams=figures.combine_streams([group.streams for group in groups], together),
         steps=series.combined([group.steps or [] for group in groups], together),
-        hosts=[
-            _host(o, g) for o, g in zip(outcomes, by_host, strict=True) if o.job.initiator.server
-        ],
+        hosts=[_host(o, own) for o, own in zip(outcomes, by_host, strict=True) if o.host.server],
         groups=sorted({group.group_index for group in groups}),
         outages=[outage for group in groups for outage in group.outages],
         namespaces=figures.combine_namespaces([group.namespaces for group in groups], together),
@@ -173,9 +162,7 @@ def _cores(
     outcomes: Sequence[Outcome], by_host: Sequence[Sequence[Group]], run: Circumstances
 ) -> CoreUse | None:
     """While these groups ran. The target also served whichever others ran at that time."""
-    hosts = [
-        (o.report.groups, own) for o, own in zip(outcomes, by_host, strict=True) if o.report and own
-    ]
+    hosts = [(o.groups, own) for o, own in zip(outcomes, by_host, strict=True) if own]
     iops = 0.0
     for every, own in hosts:
         start, end = min(group.start_unix_s for group in own), max(map(_end, own))
@@ -196,7 +183,7 @@ def _sum(values: Sequence[int | None]) -> int | None:
 
 
 def _host(outcome: Outcome, groups: Sequence[Group]) -> Host:
-    name = outcome.job.initiator.name
+    name = outcome.host.name
     if not groups:
         return Host(name=name, error=outcome.error)
     together = [1.0] * len(groups)
@@ -212,9 +199,9 @@ def _crowding(
 ) -> list[str]:
     """Another host's cores are known only from --cpus."""
     threads = [
-        (outcome.job.initiator, sum(group.jobs or 1 for group in groups))
+        (outcome.host, sum(group.jobs or 1 for group in groups))
         for outcome, groups in zip(outcomes, by_host, strict=True)
-        if outcome.job.initiator.polls
+        if outcome.host.polls
     ]
     limits = [("", sum(count for host, count in threads if host.is_this_host), run.free_cpus)]
     limits += [

@@ -74,7 +74,7 @@ class Progress:
         self._warned: set[str] = set()
         self._is_muted = False
         self._start_cost_s = START_COST_S
-        self._deadline: float | None = None
+        self.deadline = math.inf
         self._label = ""
         self._began = self._shown = 0.0
         self._runs: list[Remaining] = []
@@ -85,11 +85,7 @@ class Progress:
 
     def end_by(self, deadline: float) -> None:
         """For work that chooses its own runs: the time left is at most that until then."""
-        self._deadline = deadline
-
-    @property
-    def deadline(self) -> float:
-        return math.inf if self._deadline is None else self._deadline
+        self.deadline = deadline
 
     def say(self, text: str) -> None:
         self._watcher.say(text)
@@ -119,9 +115,8 @@ class Progress:
         now = time.monotonic()
         if now - self._shown >= _REFRESH_S:
             self._shown = now
-            left = self._budget_left() or time_left(
-                self._runs, self._start_cost_s, now - self._began
-            )
+            gone_s = now - self._began
+            left = self._budget_left() or time_left(self._runs, self._start_cost_s, gone_s)
             self._watcher.status(f"{left} left: {_live(latest)}{self._label}")
 
     def end(self, outcome: str, io_seconds: float | None) -> None:
@@ -134,6 +129,6 @@ class Progress:
         self.say(f"{self._label}: {outcome}{left and f' ({left} left)'}")
 
     def _budget_left(self) -> str:
-        if self._deadline is None:
+        if math.isinf(self.deadline):
             return ""
-        return f"at most {units.duration(math.ceil(max(0, self._deadline - time.monotonic())))}"
+        return f"at most {units.duration(math.ceil(max(0, self.deadline - time.monotonic())))}"

@@ -13,8 +13,8 @@ import socket
 import tarfile
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from importlib import resources
 from pathlib import Path
 from subprocess import PIPE, TimeoutExpired
@@ -78,14 +78,15 @@ class _Login:
         if f"streammix-{word}\n".encode() in self._said.read_bytes():
             return True
         if status == _SSH_FAILED:
-            raise self.failure()
+            raise ssh.failure(self._host, self._log)
         if status is not None:
             cause = processes.last_lines(self._log)
             raise RunFailed(f"cannot start fio on {self._server}: {cause}")
         return False
 
-    def failure(self) -> RunFailed:
-        return ssh.failure(self._host, self._log)
+    def wait(self, stop: Stop) -> None:
+        if not processes.wait_until(lambda: self.has_said("in"), ssh.LOGIN_LIMIT_S, stop):
+            raise ssh.failure(self._host, self._log)
 
     def is_ready(self) -> bool:
         if not self._is_copying and self.has_said("lacks"):
@@ -112,15 +113,18 @@ class _Login:
 
 
 class Servers:
-    """The fio servers of one start of fio on each host."""
+    """The fio servers of one start of fio on each host. They end with the stack."""
 
-    def __init__(self, stack: ExitStack) -> None:
+    def __init__(self, servers: Sequence[str | None], stack: ExitStack, stop: Stop) -> None:
+        """Those that are not ssh:// run already, and None is this host."""
         self._stack = stack
         self._sockets: dict[str, Path] = {}
         self._waiting: list[socket.socket] = []
         self._gate = stack.enter_context(socket.socket(socket.AF_UNIX))
+        if remote := [server for server in servers if server and places.is_ssh(server)]:
+            self._start(remote, stop)
 
-    def start(self, servers: Sequence[str], stop: Stop) -> None:
+    def _start(self, servers: Sequence[str], stop: Stop) -> None:
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="streammix-")))
         self._gate.bind(str(folder / "gate"))
         self._gate.listen(len(servers))
@@ -129,10 +133,10 @@ class Servers:
         logins: list[_Login] = []
         for server, local in self._sockets.items():
             if len(logins) >= _LOGINS_AT_ONCE:
-                _await_login(logins[-_LOGINS_AT_ONCE], stop)
+                logins[-_LOGINS_AT_ONCE].wait(stop)
             logins.append(_Login(server, local, folder / "gate", self._stack))
         for login in logins:
-            _await_login(login, stop)
+            login.wait(stop)
         if not processes.wait_until(lambda: _are_ready(logins), _COPY_LIMIT_S, stop):
             raise RunFailed(f"copying fio to the hosts took over {_COPY_LIMIT_S} s")
 
@@ -157,21 +161,6 @@ class Servers:
         self._waiting.clear()
 
 
-def _await_login(login: _Login, stop: Stop) -> None:
-    if not processes.wait_until(lambda: login.has_said("in"), ssh.LOGIN_LIMIT_S, stop):
-        raise login.failure()
-
-
 def _are_ready(logins: Sequence[_Login]) -> bool:
     """Asks each, as that is what starts its copy."""
     return sum(login.is_ready() for login in logins) == len(logins)
-
-
-@contextmanager
-def started(servers: Sequence[str | None], stop: Stop) -> Iterator[Servers]:
-    """Those that are not ssh:// run already, and None is this host."""
-    with ExitStack() as stack:
-        found = Servers(stack)
-        if remote := [server for server in servers if server and places.is_ssh(server)]:
-            found.start(remote, stop)
-        yield found

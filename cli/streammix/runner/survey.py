@@ -4,6 +4,7 @@ import re
 import signal
 import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -73,8 +74,12 @@ def survey(
         path = Path(folder, "list.fio")
         path.write_text("\n".join(["[list]", *lines, ""]), errors="surrogateescape")
         outputs = Outputs(path, is_relayed=bool(server))
-        with servers.started([server], stop) as hosts:
-            _run([native.fio(), "--readonly", *hosts.client_flags(server), path], outputs, stop)
+        with ExitStack() as children:
+            flags = servers.Servers([server], children, stop).client_flags(server)
+            process = outputs.start([native.fio(), "--readonly", *flags, path], signal.SIGTERM)
+            children.callback(processes.kill, process)
+            processes.wait_until(lambda: process.poll() is not None, LIMIT_S, stop)
+        outputs.collect()
         if outputs.report.exists():
             answer: _Answer = msgspec.json.decode(outputs.report.read_bytes(), type=_Answer)
             if not answer.error:
@@ -83,13 +88,3 @@ def survey(
     if errors:
         raise (BadInput if errors[0].kind == "input" else RunFailed)(errors[0].text)
     raise RunFailed(f"cannot list the namespaces: {'; '.join(outputs.remarks[:3]) or 'no answer'}")
-
-
-def _run(command: Sequence[str | Path], outputs: Outputs, stop: Stop) -> None:
-    with outputs.stdout.open("wb") as out, outputs.stderr.open("wb") as err:
-        process = processes.spawn(command, out, err, last_signal=signal.SIGTERM)
-    try:
-        processes.wait_until(lambda: process.poll() is not None, LIMIT_S, stop)
-    finally:
-        processes.kill(process)
-    outputs.collect()
