@@ -19,7 +19,7 @@ from streammix.targets.journal import Journal
 from streammix.watch import Stop
 
 
-def embedded_cpus(plan: Plan, target: Target) -> list[int]:
+def _cpus(plan: Plan, target: Target) -> list[int]:
     """In the order in which the embedded target takes them: those that fio is to use come last."""
     if target.cpus:
         return units.parse_cpus(target.cpus)
@@ -44,7 +44,7 @@ class Bench:
 
     @property
     def can_tune(self) -> bool:
-        return self.control.can_tune if isinstance(self.control, RpcControl) else bool(self.control)
+        return self.control is not None and self.control.can_tune
 
     def apply(self, setting: Setting) -> None:
         self.applied = self.control.apply(setting) if self.control else Applied()
@@ -53,9 +53,8 @@ class Bench:
         """The kernel's initiator chooses its number of connections when it connects."""
         command = self.target.connect_cmd
         if command and connections and connections != self.connections:
-            processes.shell(
-                command.replace("{connections}", str(connections)), "connect", self.stop
-            )
+            command = command.replace("{connections}", str(connections))
+            processes.shell(command, "connect", self.stop)
             self.connections = connections
 
     @property
@@ -101,15 +100,13 @@ def opened(
             journal = stack.enter_context(closing(Journal(target.rpc)))
             tuner = _rpc_control(target, line, record, journal, warn)
             stack.callback(undo, "restoring its settings", partial(_restore, tuner, record))
-            yield _bench(target, line, tuner, stop)
+            yield _bench(target, tuner, stop)
         else:
-            yield _bench(target, None, None, stop)
+            yield _bench(target, None, stop)
 
 
 def _embedded_bench(plan: Plan, target: Target, embedded: EmbeddedTarget, stop: Stop) -> Bench:
-    tuner = EmbeddedControl(embedded, embedded_cpus(plan, target), plan.setting)
-    if target.cpus:
-        tuner.use_all_cpus()
+    tuner = EmbeddedControl(embedded, _cpus(plan, target), plan.setting, bool(target.cpus))
     probe = Probe("streammix", embedded.rpc, is_on_this_host=True, includes_initiator=True)
     return Bench(target, with_uris(target, embedded.uris), probe, tuner, stop)
 
@@ -131,9 +128,7 @@ def _rpc_control(
             warn(f"{target.name} has the settings of a command that was killed; yours are put back")
     record.restored = False
     cpus = units.parse_cpus(target.cpus) if target.cpus else None
-    return RpcControl(
-        line, record.original, target.restart_cmd, cpus, line.stop, journal, is_changed
-    )
+    return RpcControl(line, record.original, target.restart_cmd, cpus, journal, is_changed)
 
 
 def _restore(tuner: RpcControl, record: TargetRecord) -> None:
@@ -144,15 +139,13 @@ def _restore(tuner: RpcControl, record: TargetRecord) -> None:
     record.restored = True
 
 
-def _bench(target: Target, line: rpc.Rpc | None, tuner: RpcControl | None, stop: Stop) -> Bench:
+def _bench(target: Target, tuner: RpcControl | None, stop: Stop) -> Bench:
     initiators = places.initiators(target)
-    is_local = places.is_on_this_host(target) or bool(
-        target.rpc and not places.is_remote(target.rpc)
-    )
+    has_local_socket = bool(target.rpc and not places.is_remote(target.rpc))
+    is_local = has_local_socket or places.is_on_this_host(target)
     shared = is_local and any(one.is_this_host for one in initiators)
     probe = Probe("host", None, is_local, shared) if is_local else None
     if tuner:
-        probe = Probe(
-            "spdk" if tuner.original.profile is None else "streammix", line, is_local, shared
-        )
+        is_stock = tuner.original.profile is None
+        probe = Probe("spdk" if is_stock else "streammix", tuner.rpc, is_local, shared)
     return Bench(target, initiators, probe, tuner, stop)

@@ -17,7 +17,6 @@ from streammix.results.schema import Original
 from streammix.targets.embedded import EmbeddedTarget
 from streammix.targets.journal import Journal
 from streammix.targets.rpc import Rpc, RpcError
-from streammix.watch import Stop
 
 _RESTART_LIMIT_S = 120
 
@@ -81,10 +80,11 @@ def _scheduler_cores(profile: Profile | None) -> list[int]:
 
 def _applied(rpc: Rpc, setting: Setting, changes: Profile, started: bool) -> Applied:
     cores, profile = rpc.cores(), profile_in_effect(rpc)
-    is_narrowed = bool(_scheduler_cores(changes))
     cores_by: Literal["started", "narrowed"] | None = None
-    if is_narrowed or (setting.cores and started):
-        cores_by = "narrowed" if is_narrowed else "started"
+    if _scheduler_cores(changes):
+        cores_by = "narrowed"
+    elif setting.cores and started:
+        cores_by = "started"
     warnings = []
     if setting.cores_up_to and len(cores) != setting.cores_up_to:
         asked, found = (units.plural(n, "core") for n in (setting.cores_up_to, len(cores)))
@@ -96,34 +96,31 @@ def _applied(rpc: Rpc, setting: Setting, changes: Profile, started: bool) -> App
 class EmbeddedControl:
     """Starts the embedded target afresh for each setting."""
 
-    def __init__(self, target: EmbeddedTarget, cpus: Sequence[int], settings: Sequence[Setting]):
+    can_tune = True
+
+    def __init__(
+        self, target: EmbeddedTarget, cpus: list[int], settings: Sequence[Setting], takes_all: bool
+    ) -> None:
         """`cpus` are those the target may use, in the order in which it takes them."""
         self._target = target
-        self._cpus = list(cpus)
+        self.usable_cpus = cpus
         # Settings that differ in the scheduler's cores are compared on the same start-up cores.
         named = {core for setting in settings for core in _scheduler_cores(setting.changes)}
         most = max((setting.scheduler_cores or 1 for setting in settings), default=1)
-        self._usual = sorted({*self._cpus[:most], *(named & set(cpus))})
+        self._usual = cpus if takes_all else sorted({*cpus[:most], *(named & set(cpus))})
         self._running: tuple[list[int], Profile] | None = None
-
-    @property
-    def usable_cpus(self) -> list[int]:
-        return self._cpus
-
-    def use_all_cpus(self) -> None:
-        self._usual = self._cpus
 
     def stop(self) -> None:
         self._target.stop()
         self._running = None
 
     def apply(self, setting: Setting) -> Applied:
-        cores = self._usual
+        cores, cpus = self._usual, self.usable_cpus
         if setting.cores:
-            cores = _first(self._cpus, setting.cores)
+            cores = _first(cpus, setting.cores)
         elif setting.cores_up_to:
-            cores = self._cpus[: min(setting.cores_up_to, max(len(cores), len(self._cpus) // 2))]
-        if absent := set(_scheduler_cores(setting.changes)) - set(self._cpus):
+            cores = cpus[: min(setting.cores_up_to, max(len(cores), len(cpus) // 2))]
+        if absent := set(_scheduler_cores(setting.changes)) - set(cpus):
             raise Unavailable(f"this host has no core {min(absent)} for the target")
         changes = _narrowed(setting.changes, cores, setting.scheduler_cores)
         if self._running != (cores, changes) or self._target.death():
@@ -141,7 +138,6 @@ class RpcControl:
     original: Original
     restart_cmd: str | None
     cpus: Sequence[int] | None
-    stop: Stop
     journal: Journal
     is_changed: bool = False
 
@@ -217,10 +213,9 @@ class RpcControl:
             file.flush()
             os.chmod(file.name, 0o644)
             command = (self.restart_cmd or "").replace("{mask}", units.cpu_mask(cores))
-            processes.shell(
-                command.replace("{profile}", shlex.quote(file.name)), "restart", self.stop
-            )
-            if not processes.wait_until(self.rpc.answers, _RESTART_LIMIT_S, self.stop):
+            command = command.replace("{profile}", shlex.quote(file.name))
+            processes.shell(command, "restart", self.rpc.stop)
+            if not processes.wait_until(self.rpc.answers, _RESTART_LIMIT_S, self.rpc.stop):
                 raise RunFailed(f"no target at {self.rpc.name} after the restart command")
             self.rpc.call("framework_wait_init", _RESTART_LIMIT_S)
         if (found := self.rpc.cores()) != sorted(cores):
