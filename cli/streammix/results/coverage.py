@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from streammix import units
 from streammix.doubts import Doubt
@@ -86,10 +86,9 @@ def average(runs: Sequence[Coverage]) -> Coverage | None:
     if not runs:
         return None
     unwritten = [run.unwritten_share for run in runs if run.unwritten_share is not None]
-    return Coverage(
+    return structs.replace(
+        runs[-1],
         touched_bytes=statistics.fmean(run.touched_bytes for run in runs),
-        capacity_bytes=runs[-1].capacity_bytes,
-        filled_bytes=runs[-1].filled_bytes,
         unwritten_share=statistics.fmean(unwritten) if unwritten else None,
         reused_share=statistics.fmean(run.reused_share for run in runs),
         cached_share=statistics.fmean(run.cached_share for run in runs),

@@ -14,10 +14,6 @@ def _whole(value: float) -> str:
     return f"{value:,.0f}"
 
 
-def _cores(value: float) -> str:
-    return f"{value:.2f}"
-
-
 @dataclass(frozen=True, kw_only=True)
 class Figure:
     """A figure of any I/Os (`of_ios`), or one that only a whole point has (`of_point`).
@@ -56,6 +52,15 @@ def _from_due(name: str) -> Figure:
     return Figure(of_ios=lambda ios: ios.latency[name] if ios.due_lat_us else None, column=column)
 
 
+def _cores(name: str, heading: str, column: str) -> Figure:
+    return Figure(
+        of_point=lambda p: getattr(p.cores, name) if p.cores else None,
+        show="{:.2f}".format,
+        heading=heading,
+        column=column,
+    )
+
+
 FIGURES = {
     "offered": Figure(
         of_point=lambda p: p.offered_iops, show=_whole, heading="Offered", column="offered_iops"
@@ -87,24 +92,9 @@ FIGURES = {
     ),
     **{f"sent {name}": _once_sent(name) for name in ("mean", *TAIL, "max")},
     **{f"due {name}": _from_due(name) for name in ("mean", *TAIL, "max")},
-    "occupied": Figure(
-        of_point=lambda p: p.cores.occupied if p.cores else None,
-        show=_cores,
-        heading="Cores occupied",
-        column="cores_occupied",
-    ),
-    "busy": Figure(
-        of_point=lambda p: p.cores.busy if p.cores else None,
-        show=_cores,
-        heading="Cores busy",
-        column="cores_busy",
-    ),
-    "host": Figure(
-        of_point=lambda p: p.cores.host if p.cores else None,
-        show=_cores,
-        heading="Host CPU",
-        column="host_cpu",
-    ),
+    "occupied": _cores("occupied", "Cores occupied", "cores_occupied"),
+    "busy": _cores("busy", "Cores busy", "cores_busy"),
+    "host": _cores("host", "Host CPU", "host_cpu"),
     "cpu_per_io": Figure(
         of_point=lambda p: p.cpu_per_io_us,
         heading="CPU an I/O",

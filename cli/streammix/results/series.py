@@ -76,11 +76,7 @@ def combined(parts: Sequence[Sequence[Step]], weights: Sequence[float]) -> Seque
     return Steps(figures.combine_steps(parts, weights))
 
 
-def read(
-    path: Path,
-    decode: Callable[[bytes], T],
-    owners: Callable[[T], Iterable[Owner]],
-) -> T:
+def read(path: Path, decode: Callable[[bytes], T], owners: Callable[[T], Iterable[Owner]]) -> T:
     """`owners` gives all that can have steps, in the file's order."""
     rest: list[bytes] = []
     found: list[Steps] = []

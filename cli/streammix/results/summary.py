@@ -117,14 +117,8 @@ def convergence(cell: Cell, load: Load) -> list[tuple[int, float]]:
 def demand_of(cell: Cell, test: Test) -> demand.Demand | None:
     """Only a grid of threads × QD has demand-intensity points."""
     points = operating_points(cell)
-    if (
-        test.axis
-        or cell.role != "measure"
-        or test.iops
-        or test.speed
-        or len(points) < 2
-        or len({p.label for p in points}) < len(points)
-    ):
+    is_grid = cell.role == "measure" and not (test.axis or test.iops or test.speed)
+    if not is_grid or len(points) < 2 or len({p.label for p in points}) < len(points):
         return None
     return demand.analyze(points, test.peak_share)
 
