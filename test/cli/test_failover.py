@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 
 import pytest
 
@@ -62,6 +63,14 @@ def test_an_action_that_fails_fails_the_run(streammix):
     plan = streammix.write("plan.toml", PLAN.format('{at = 0, command = "echo no cable; exit 7"}'))
     command = streammix("matrix", plan, status=1)
     assert "ended with status 7: no cable" in command.cell["message"]
+
+
+def test_an_interrupt_during_an_action_gives_no_traceback(streammix):
+    plan = streammix.write("plan.toml", PLAN.format('{at = 0, command = "touch begun; sleep 60"}'))
+    command = streammix.start("matrix", plan)
+    command.wait_for((streammix.folder / "begun").exists, "the action")
+    command.process.send_signal(signal.SIGINT)
+    assert command.ended(1).results["state"] == "interrupted"
 
 
 @pytest.mark.parametrize(

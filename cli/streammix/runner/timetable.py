@@ -11,6 +11,7 @@ from streammix.plans import during
 from streammix.plans.schema import Action
 from streammix.results.schema import Acted
 from streammix.targets.bench import Bench
+from streammix.watch import Interrupted
 
 
 class Timetable:
@@ -55,6 +56,8 @@ class Timetable:
                     self._do(action)
                 except Failure as failure:
                     self._failure = f"at {action.at:g} s: {failure}"
+                except Interrupted:
+                    return
 
     def _pause(self) -> float:
         if self._start is None:
