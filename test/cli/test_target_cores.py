@@ -25,6 +25,14 @@ def test_the_cores_follow_the_load_in_the_results_and_on_the_page(streammix, tar
     assert re.search(r"The target\S+s cores", (done.out / "report.html").read_text())
 
 
+def test_a_job_too_short_to_sample_leaves_the_next_its_cores(streammix):
+    jobs = "[short]\nnumber_ios=10\n[long]\nstonewall\ntime_based\nruntime=2s\n"
+    job_file = streammix.write("two.fio", f"[global]\nrw=randread\n{jobs}")
+    short, long = streammix("run", job_file).cell["points"]
+    assert short["cores"] is None
+    assert long["cores"]["occupied"] > 0
+
+
 @pytest.mark.skipif(not servers.can_make_networks(), reason="network namespaces need root")
 def test_a_wildcard_becomes_a_listener_on_each_address(streammix):
     with servers.star(1) as (hub, _):

@@ -156,7 +156,7 @@ class Sampler:
         return self._samples[0].stats.get("scheduler") not in (None, "static")
 
     def _take(self) -> None:
-        if self._probe and not self.problem:
+        if self._probe and not self.is_cut_off:
             try:
                 stats = self._probe.read()
                 self._samples.append(Sample(time.monotonic(), stats))
@@ -170,7 +170,7 @@ class Sampler:
 
     def use(self, runtime_s: float, early_s: float) -> CoreUse | None:
         """In so many seconds that ended `early_s` before the load did."""
-        if not self._probe or self.problem:
+        if not self._probe or self.is_cut_off:
             return None
         samples = inside(self._samples, runtime_s, self._probe.rpc is not None, early_s)
         if len(samples) < 2:
