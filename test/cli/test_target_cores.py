@@ -33,6 +33,13 @@ def test_a_job_too_short_to_sample_leaves_the_next_its_cores(streammix):
     assert long["cores"]["occupied"] > 0
 
 
+def test_a_replay_is_sampled_at_each_of_its_speeds(streammix):
+    rows = "".join(f"{i / 100},R,{4096 * i},4096\n" for i in range(500))
+    trace = streammix.write("trace.csv", f"time_s,op,offset,size\n{rows}")
+    slow, fast = streammix("run", trace, "--speed", "1,8").cell["points"]
+    assert slow["cores"] and fast["cores"]
+
+
 @pytest.mark.skipif(not servers.can_make_networks(), reason="network namespaces need root")
 def test_a_wildcard_becomes_a_listener_on_each_address(streammix):
     with servers.star(1) as (hub, _):

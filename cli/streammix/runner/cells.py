@@ -68,7 +68,8 @@ class CellRunner:
             data.may_share(bench.initiators),
             listed=session.leave.listed,
         )
-        self._seconds = tests.seconds_of_run(test, self._workload)
+        at_speed = test if load.speed is None else structs.replace(test, speed=[load.speed])
+        self._seconds = tests.seconds_of_run(at_speed, self._workload)
         self.is_fill_complete = False
 
     def _next_round(self) -> int:
