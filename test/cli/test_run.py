@@ -10,6 +10,8 @@ import pytest
 
 from cli.driver import BRIEF, DEMO, QUICK_SWEEP, READS, is_alive, samples
 from harness import paths
+from streammix.plans import schema, tests, workloads
+from streammix.runner import cells
 
 
 def test_the_demo_prints_each_stream_and_ends_with_its_report(shared):
@@ -150,3 +152,11 @@ def test_the_target_in_the_foreground(streammix, fio):
     served.ended()
     assert children
     assert not any(map(is_alive, children))
+
+
+@pytest.mark.parametrize(("flag", "seconds"), [(None, 10), (2, 2), (0, 0)])
+def test_the_ramp_that_counters_leave_out_is_the_one_that_fio_gets(tmp_path, flag, seconds):
+    path = tmp_path / "ramp.fio"
+    path.write_text("[job]\nrw=randread\nramp_time=10\n")
+    workload = workloads.load(str(path), path)
+    assert cells._ramp_s(schema.Test(ramp=flag), workload, tests.Load()) == seconds

@@ -121,8 +121,9 @@ class CellRunner:
         self, jobs: dict[Initiator, Path], number: int, place: Path
     ) -> tuple[list[fio.Outcome], list[Point]]:
         session, bench = self._session, self._bench
-        sampler = Sampler(bench.probe, self._seconds and self._seconds - self._ramp_s())
-        reader = Reader(bench.probe.rpc if bench.probe else None, self._ramp_s(), self._seconds)
+        ramp_s = _ramp_s(self._test, self._workload, self._load)
+        sampler = Sampler(bench.probe, self._seconds and self._seconds - ramp_s)
+        reader = Reader(bench.probe.rpc if bench.probe else None, ramp_s, self._seconds)
         neighbours = Neighbours()
 
         def tick(latest: list[intervals.Interval]) -> None:
@@ -169,15 +170,6 @@ class CellRunner:
         if sampler.problem and not self._cell.is_preparation:
             found[0].warnings.append(f"a run has no figures of core use: {sampler.problem}")
         return outcomes, self._judged(found)
-
-    def _ramp_s(self) -> float:
-        """By the clock. A replay's ramp is in the trace's time, and a job file has its own."""
-        if self._workload.replay:
-            return (self._test.ramp or 0) / self._load.speed if self._load.speed else 0
-        ramps = [options.get("ramp_time") for _, options in job_files.jobs(self._workload.sections)]
-        with suppress(ValueError):
-            return self._test.ramp or max(map(units.parse_seconds, filter(None, ramps)), default=0)
-        return 0
 
     def _judged(self, found: list[Point]) -> list[Point]:
         return list(map(why.explained, judge.judged(found, self._test.limits, self._cell.role)))
@@ -259,6 +251,18 @@ class CellRunner:
         if run.status != "ok":
             words.append(run.status)
         progress.end("; ".join(words), self._seconds if run.status == "ok" else None)
+
+
+def _ramp_s(test: Test, workload: Workload, load: Load) -> float:
+    """By the clock. A replay's ramp is in the trace's time, and a job file may have its own."""
+    if workload.replay:
+        return (test.ramp or 0) / load.speed if load.speed else 0
+    if test.ramp is not None:
+        return test.ramp
+    ramps = [options.get("ramp_time") for _, options in job_files.jobs(workload.sections)]
+    with suppress(ValueError):
+        return max(map(units.parse_seconds, filter(None, ramps)), default=0)
+    return 0
 
 
 def _is_fill(test: Test, workload: Workload, spaces: list[Namespace]) -> bool:
