@@ -172,3 +172,11 @@ def test_bad_flags_are_refused(call, words, message):
     status, _, err = call(*words.split(), "--dry-run")
     assert status == 2
     assert message in err
+
+
+@pytest.mark.parametrize("option", ["rate=1.5m", "stream_iops=fast"])
+def test_a_set_rate_that_cannot_be_multiplied_is_refused(call, option):
+    Path("job.fio").write_text("[reader]\nrate_iops=1000\n")
+    status, _, err = call("run", "job.fio", "--speed", "2", "--set", option, "--dry-run")
+    assert status == 2
+    assert err.startswith("streammix: --set: ")

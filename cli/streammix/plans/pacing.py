@@ -21,10 +21,14 @@ _FIOS_RATES = ("rate", "rate_iops")
 _FACTORS = {"stream_timeline": "timeline_iops_scale", "stream_replay": "stream_speed"}
 
 
-def faults(test: Test, workload: Workload) -> Iterator[tuple[str, str]]:
-    """Pairs of a key and what is wrong with it."""
+def faults(test: Test, workload: Workload, stated: Options) -> Iterator[tuple[str, str]]:
+    """Pairs of a key and what is wrong with it. `stated` are the options that the test adds."""
     if workload.kind == "job" and test.speed:
         yield from _scaling_faults(test, workload)
+        try:
+            scaled(stated, 1)
+        except ValueError as error:
+            yield "set", str(error)
     elif test.scale:
         yield "scale", "this names the jobs of a job file whose rates a curve or --speed multiplies"
     if test.iops and workload.kind != "mix":
