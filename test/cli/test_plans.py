@@ -1,5 +1,6 @@
 """Plans before they run: the published grids in dry runs, and refusals by key and line."""
 
+import json
 import os
 import re
 import subprocess
@@ -180,3 +181,13 @@ def test_a_set_rate_that_cannot_be_multiplied_is_refused(call, option):
     status, _, err = call("run", "job.fio", "--speed", "2", "--set", option, "--dry-run")
     assert status == 2
     assert err.startswith("streammix: --set: ")
+
+
+@pytest.mark.parametrize("kb_base", [1000, 1024])
+@pytest.mark.parametrize("rate", ["4k", "4ki", "4KiB", "4kb"])
+def test_a_rate_is_multiplied_as_fio_reads_it(dry_run, kb_base, rate):
+    as_size = ["--name=size", "--ioengine=null", "--bs=8", f"--kb_base={kb_base}", f"--size={rate}"]
+    report = json.loads(subprocess.check_output([paths.FIO, "--output-format=json", *as_size]))
+    Path("job.fio").write_text(f"[reader]\nkb_base={kb_base}\nrate_iops={rate}\n")
+    doubled = 2 * report["jobs"][0]["read"]["io_bytes"]
+    assert f"rate_iops={doubled}" in dry_run("run", "job.fio", "--speed", "2")

@@ -68,8 +68,10 @@ def scaled(job: Options, factor: float) -> Options:
     """The options that give a job `factor` times its rate. A job that is not paced has none."""
     own = {key: job_files.expanded(value or "") for key, value in job.items()}
     found: Options = {}
+    kb_base = 1000 if own.get("kb_base") == "1000" else 1024
     for key in own.keys() & _FIOS_RATES:
-        rates = [_fios_number(key, part) if part else None for part in re.split("[,:]", own[key])]
+        parts = re.split("[,:]", own[key])
+        rates = [_fios_number(key, part, kb_base) if part else None for part in parts]
         if any(rates):
             found[key] = ",".join(
                 "" if rate is None else str(rate and max(1, round(rate * factor))) for rate in rates
@@ -82,12 +84,13 @@ def scaled(job: Options, factor: float) -> Options:
     return dict(sorted(found.items()))
 
 
-def _fios_number(key: str, text: str) -> int:
-    """With fio's default kb_base, `k` is 1,024 and `ki` is 1,000."""
-    if not (found := re.fullmatch(r"(\d+)(?:([kmgt])(i?))?b?", text.strip().lower())):
+def _fios_number(key: str, text: str, kb_base: int) -> int:
+    """To fio, `k`, `kb` and `ki` are `kb_base`, and `kib` is the other of 1,000 and 1,024."""
+    if not (found := re.fullmatch(r"(\d+)(?:([kmgt])i?)?b?", text.strip().lower())):
         raise ValueError(f"{key}={text} cannot be multiplied; write it as a plain number")
     power = "kmgt".index(found[2]) + 1 if found[2] else 0
-    return int(int(found[1]) * (1000 if found[3] else 1024) ** power)
+    other_base = 1000 if kb_base == 1024 else 1024
+    return int(int(found[1]) * (other_base if found[0].endswith("ib") else kb_base) ** power)
 
 
 def default_qd(test: Test, workload: Workload) -> int:
