@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import paths
+from streammix.plans import replays
 
 PLANS = paths.TEMPLATES / "plans"
 URI = "nvme+tcp://127.0.0.1:1/nqn.2016-06.io.spdk:cnode{}/1"
@@ -191,3 +192,13 @@ def test_a_rate_is_multiplied_as_fio_reads_it(dry_run, kb_base, rate):
     Path("job.fio").write_text(f"[reader]\nkb_base={kb_base}\nrate_iops={rate}\n")
     doubled = 2 * report["jobs"][0]["read"]["io_bytes"]
     assert f"rate_iops={doubled}" in dry_run("run", "job.fio", "--speed", "2")
+
+
+def test_a_replay_in_the_folder_of_the_results_is_not_replaced_by_a_link(tmp_path):
+    made = tmp_path / "trace.csv"
+    made.write_text("time,op,offset,size\n0.0,R,0,4096\n0.1,W,4096,4096\n")
+    first = replays.load(made, replays.WHOLE)
+    first.keep_in(tmp_path)
+    kept = tmp_path / first.name
+    replays.load(kept, replays.WHOLE).keep_in(tmp_path)
+    assert kept.read_bytes() == first.path.read_bytes()

@@ -50,6 +50,8 @@ class Replay:
     def keep_in(self, folder: Path) -> None:
         """One that was made for the run stays with the results; the user's own gets a link."""
         place = folder / self.name
+        if place.resolve() == self.path:  # it may be the very file, kept here by an earlier run
+            return
         if not self.is_scratch:
             place.unlink(missing_ok=True)
             place.symlink_to(self.path)
