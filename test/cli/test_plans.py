@@ -202,3 +202,10 @@ def test_a_replay_in_the_folder_of_the_results_is_not_replaced_by_a_link(tmp_pat
     kept = tmp_path / first.name
     replays.load(kept, replays.WHOLE).keep_in(tmp_path)
     assert kept.read_bytes() == first.path.read_bytes()
+
+
+@pytest.mark.parametrize(("flag", "value"), [("--span", "9-1"), ("--target", ""), ("--client", "")])
+def test_a_refusal_names_the_flag_as_it_is_typed(call, flag, value):
+    status, _, err = call("run", "retail-day", flag, value, "--dry-run")
+    assert status == 2
+    assert err.startswith(f"streammix: {flag}: ")

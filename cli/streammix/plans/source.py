@@ -15,6 +15,8 @@ from streammix.shapes import Key
 
 LARGEST_BYTES = 256 * 1024
 _FREE_TABLES = ("labels", "set", "profile", "search", "params")
+# The keys whose flags have other names.
+_FLAGS = {"spans": "span", "uri": "target", "clients": "client"}
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,10 @@ class Source:
     def refuse(self, key: Key, cause: str) -> BadInput:
         names = [part for part in key if isinstance(part, str)]
         if self.path is None:
-            flag = f"--{names[-1].replace('_', '-')}: " if names and names[-1] != "workload" else ""
-            return BadInput(flag + cause)
+            if not names or names[-1] == "workload":
+                return BadInput(cause)
+            flag = _FLAGS.get(names[-1], names[-1]).replace("_", "-")
+            return BadInput(f"--{flag}: {cause}")
         line = self.line_of(key)
         place = f"{self.path}, line {line}" if line else str(self.path)
         return BadInput(": ".join(filter(None, [place, ".".join(names), cause])))
