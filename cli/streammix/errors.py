@@ -1,6 +1,8 @@
 """Failures that end a command with a message and an exit status."""
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # Trouble of the machine, which other input would not mend.
 _OF_THE_MACHINE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.ENOMEM)
@@ -18,6 +20,15 @@ class BadInput(Failure):
     """The message names the thing, the cause and the way out."""
 
     status = 2
+
+
+@contextmanager
+def refusing(place: str) -> Iterator[None]:
+    """Makes bad input of a ValueError in the block. `place` is such as "--client"."""
+    try:
+        yield
+    except ValueError as error:
+        raise BadInput(f"{place}: {error}") from error
 
 
 def cannot(what: str, error: OSError) -> Failure:

@@ -4,7 +4,7 @@ import ipaddress
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from streammix.errors import BadInput
+from streammix.errors import BadInput, refusing
 from streammix.plans import places
 from streammix.runner.survey import Finding, survey
 from streammix.watch import Watcher
@@ -23,10 +23,8 @@ def discover(
     if address.problem or address.kind not in ("tcp", "rdma"):
         cause = address.problem or "write HOST[:PORT], nvme+tcp://HOST or nvme+rdma://HOST"
         raise BadInput(f"{host} is not a host or its URI: {cause}")
-    try:
+    with refusing("--client"):
         server = places.parse_client(client).server if client else None
-    except ValueError as error:
-        raise BadInput(f"--client: {error}") from error
     given = set if isinstance(set, Mapping) else dict(pair.partition("=")[::2] for pair in set)
     options = {"nvmf_multipath": "failover", **given, "nvmf_target": uri}
     return survey(list(options.items()), server, (watcher or Watcher()).stop, "all")

@@ -68,8 +68,6 @@ def _checked(args: argparse.Namespace, cpus: list[int]) -> Profile:
         raise BadInput(f"--rpc: {args.rpc} exists")
     try:
         places.check_own_cpus(cpus)
-        if not args.profile:
-            return {}
-        return streammix_rpc.read_profile(settings.profile_path(source.Source(), args.profile))
+        return settings.read_profile(source.Source(), args.profile) if args.profile else {}
     except ValueError as error:
         raise BadInput(str(error)) from error

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from streammix import files, shapes, units
-from streammix.errors import BadInput
+from streammix.errors import BadInput, refusing
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -73,10 +73,8 @@ def read(path: Path) -> Config:
         keys = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path}: not valid JSON: {error}") from error
-    try:
+    with refusing(str(path)):
         return _checked(path, keys)
-    except ValueError as error:
-        raise BadInput(f"{path}: {error}") from error
 
 
 def _checked(path: Path, keys: Any) -> Config:

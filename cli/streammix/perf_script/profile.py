@@ -1,10 +1,9 @@
 """A target profile under the script, whose own RPCs come after it and would undo parts of it."""
 
-import streammix_rpc
-from streammix.errors import BadInput, RunFailed
+from streammix.errors import BadInput, RunFailed, refusing
 from streammix.perf_script.config import Config, Json
 from streammix.plans.schema import Embedded
-from streammix.plans.settings import profile_path
+from streammix.plans.settings import read_profile
 from streammix.plans.source import Source
 from streammix.targets.embedded import EmbeddedTarget
 from streammix.targets.rpc import RpcError
@@ -14,10 +13,8 @@ def load(config: Config) -> Json:
     named = config.section.profile
     if not isinstance(named, str):
         return named or {}
-    try:
-        return streammix_rpc.read_profile(profile_path(Source(config.path), named))
-    except ValueError as error:
-        raise BadInput(f"{config.path}: streammix.profile: {error}") from error
+    with refusing(f"{config.path}: streammix.profile"):
+        return read_profile(Source(config.path), named)
 
 
 def check(config: Config, profile: Json) -> None:

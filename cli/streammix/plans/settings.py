@@ -5,7 +5,6 @@ import json
 import math
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -13,7 +12,7 @@ from msgspec import structs
 
 import streammix_rpc
 from streammix import native, units
-from streammix.plans.schema import Counts, Setting
+from streammix.plans.schema import Counts, Profile, Setting
 from streammix.plans.source import Source
 from streammix.shapes import Key, nearest
 
@@ -33,8 +32,8 @@ def build(
     if count > MOST_SETTINGS:
         cause = f"this makes {count:,} settings, and the limit is {MOST_SETTINGS:,}"
         raise source.refuse(search_key, cause)
-    if not axes:
-        return [_named(setting, []) for setting in bases]
+    if not axes and not bases:
+        return []
     paths = [path for path, _ in axes]
     return [
         _varied(base, list(zip(paths, values, strict=True)))
@@ -47,10 +46,8 @@ def _with_profile(source: Source, setting: Setting, index: int) -> Setting:
     key = ("setting", index, "profile")
     profile = setting.profile
     if isinstance(profile, str):
-        try:
-            profile = streammix_rpc.read_profile(profile_path(source, profile))
-        except ValueError as error:
-            raise source.refuse(key, str(error)) from error
+        with source.refusing(key):
+            profile = read_profile(source, profile)
     for section in _PROFILE_SECTIONS:
         if not isinstance(profile.get(section, {}), dict):
             raise source.refuse((*key, section), "expected a table")
@@ -58,10 +55,11 @@ def _with_profile(source: Source, setting: Setting, index: int) -> Setting:
     return structs.replace(setting, profile=profile)
 
 
-def profile_path(source: Source, name: str) -> Path:
-    """A shipped profile's name, or a file."""
+def read_profile(source: Source, name: str) -> Profile:
+    """A shipped profile by its name, or a file. Raises ValueError."""
     shipped = native.templates() / "targets" / f"{name}.json"
-    return shipped if "/" not in name and os.path.isfile(shipped) else source.beside(name)
+    is_shipped = "/" not in name and os.path.isfile(shipped)
+    return streammix_rpc.read_profile(shipped if is_shipped else source.beside(name))
 
 
 def _check_json(source: Source, key: Key, value: Any) -> None:
@@ -93,6 +91,7 @@ def _axes(source: Source, table: dict[str, Any], key: Key, path: tuple[str, ...]
 
 
 def _varied(base: Setting, choices: list[tuple[tuple[str, ...], Any]]) -> Setting:
+    """With these values, and named after them."""
     words = []
     for path, value in choices:
         if path[0] in _CORE_KEYS:
@@ -103,7 +102,10 @@ def _varied(base: Setting, choices: list[tuple[tuple[str, ...], Any]]) -> Settin
             is_clear = path[0] != "scheduler" and [p[-1] for p, _ in choices].count(path[-1]) == 1
             text = value if isinstance(value, str) else json.dumps(value)
             words.append(f"{path[-1] if is_clear else '.'.join(path)}={text}")
-    return _named(base, words)
+    if not base.name and not words:
+        cores = base.cores or base.scheduler_cores
+        words = [units.plural(cores, "core") if cores else "as listed"]
+    return structs.replace(base, name=", ".join(filter(None, [base.name, *words])))
 
 
 def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -116,10 +118,3 @@ def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 def nested(path: tuple[str, ...], value: Any) -> dict[str, Any]:
     return {path[0]: nested(path[1:], value) if path[1:] else value}
-
-
-def _named(setting: Setting, words: list[str]) -> Setting:
-    if not setting.name and not words:
-        cores = setting.cores or setting.scheduler_cores
-        words = [units.plural(cores, "core") if cores else "as listed"]
-    return structs.replace(setting, name=", ".join(filter(None, [setting.name, *words])))

@@ -3,6 +3,8 @@
 import bisect
 import math
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +38,14 @@ class Source:
         line = self.line_of(key)
         place = f"{self.path}, line {line}" if line else str(self.path)
         return BadInput(": ".join(filter(None, [place, ".".join(names), cause])))
+
+    @contextmanager
+    def refusing(self, key: Key) -> Iterator[None]:
+        """Lays a ValueError or bad input in the block at this key."""
+        try:
+            yield
+        except (ValueError, BadInput) as error:
+            raise self.refuse(key, str(error)) from error
 
     def line_of(self, key: Key) -> int | None:
         """The first line that the key, or else the table around it, cannot do without."""
@@ -113,10 +123,8 @@ def _normalised(source: Source, value: Any, key: Key) -> Any:
     if name in schema.LIST_KEYS and not isinstance(value, list):
         value = [value]
     if isinstance(value, str):
-        try:
+        with source.refusing(key):
             return _parsed(value, key)
-        except ValueError as error:
-            raise source.refuse(key, str(error)) from error
     if isinstance(value, dict):
         return {part: _normalised(source, item, (*key, part)) for part, item in value.items()}
     if isinstance(value, list):
