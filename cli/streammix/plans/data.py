@@ -6,7 +6,7 @@ from msgspec import structs
 
 from streammix import mixes
 from streammix.errors import BadInput
-from streammix.plans import job_files, places, workloads
+from streammix.plans import job_files, places
 from streammix.plans.job_files import Options
 from streammix.plans.places import Initiator
 from streammix.plans.schema import Test
@@ -44,22 +44,22 @@ def faults(test: Test) -> Iterator[tuple[str, str]]:
             yield key, str(error)
 
 
-def jobs(workload: Workload) -> list[Options]:
-    """The options of each job of a job file, with the ratios that its mix sets."""
-    found = []
-    for _, job in job_files.jobs(workload.sections):
-        own = workloads.mixes_of(job, workload.attachments)
-        found.append({**{key: value for mix in own for key, value in mix.ratios.items()}, **job})
-    return found or [{}]
-
-
-def ratios(workload: Workload, stated: Options) -> dict[str, str]:
-    """The options that give another job the same data. Of a job file, its first job's that has any.
+def jobs(workload: Workload, stated: Options) -> list[Options]:
+    """The options of each job: a job file's, with the ratios that its mix sets, and `stated`.
 
     `stated` are the options that the test adds.
     """
-    for job in jobs(workload):
-        if found := {k: v for k, v in (job | stated).items() if k in RATIO_OPTIONS and v}:
+    found = []
+    for _, job in workload.jobs:
+        own = {key: value for mix in workload.mixes_of(job) for key, value in mix.ratios.items()}
+        found.append({**own, **job, **stated})
+    return found or [stated]
+
+
+def ratios(workload: Workload, stated: Options) -> dict[str, str]:
+    """The options that give another job the same data: those of the first job that has any."""
+    for job in jobs(workload, stated):
+        if found := {k: v for k, v in job.items() if k in RATIO_OPTIONS and v}:
             return found
     return {}
 
@@ -71,15 +71,17 @@ def has_writes(workload: Workload) -> bool:
 
 
 def is_checked(workload: Workload, stated: Options) -> bool:
-    return any(job_files.is_on(job | stated, "stream_check") for job in jobs(workload))
+    return any(job_files.is_on(job, "stream_check") for job in jobs(workload, stated))
+
+
+def verifies(job: Options) -> bool:
+    return job.get("verify", "0") not in ("0", "null")
 
 
 def needs_own_blocks(workload: Workload, stated: Options) -> bool:
     """The check takes another host's write for a fault, and so does verify with a mix."""
     return is_checked(workload, stated) or any(
-        (job | stated).get("verify", "0") not in ("0", "null")
-        and (workload.mix or workloads.mixes_of(job, workload.attachments))
-        for job in jobs(workload)
+        verifies(job) and workload.mixes_of(job) for job in jobs(workload, stated)
     )
 
 

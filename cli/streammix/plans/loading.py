@@ -12,7 +12,7 @@ import msgspec
 from msgspec import structs
 
 from streammix import native, units
-from streammix.errors import BadInput
+from streammix.errors import BadInput, refusing
 from streammix.plans import data, during, job_files, pacing, places, settings, source, tests
 from streammix.plans.schema import (
     EMBEDDED,
@@ -151,19 +151,14 @@ def _own_tests(
 ) -> list[Test]:
     stacks = list(_layers(origin, keys, choices))
     for index, name in enumerate(keys.get("suites", [])):
-        try:
+        with origin.refusing(("suites", index)):
             included = read_suite(name)
-        except BadInput as error:
-            raise origin.refuse(("suites", index), str(error)) from error
         stacks += _layers(*included, choices)
     if not stacks:
         raise origin.refuse((), "a plan needs a [[test]], or suites")
     found: list[Test] = []
     for layers in stacks:
         built = tests.build(layers, workloads)
-        if fault := next(data.faults(built[0]), None):
-            raise tests.refusal(layers, *fault)
-        built = [data.completed(test, workloads[built[0].workload or ""]) for test in built]
         _check_best_of(built[0], found, workloads, layers)
         found += built
     if choices.workload and choices.workload not in workloads:
@@ -224,18 +219,21 @@ def _targets(
         listed = [Target(**keys) for keys in choices.side_by_side]
     else:
         listed = [Target()] if "uri" in flags or not file.target else file.target
+    is_from_file = listed is file.target
+    where = origin if is_from_file else Source()
     found = []
     for index, target in enumerate(listed):
         target = structs.replace(target, **flags)
-        where = (origin, ("target", index)) if listed is file.target else (Source(), ())
+        key = ("target", index) if is_from_file else ()
         if own and not target.uri and not any("=" in client for client in target.clients):
-            if len(workloads) > 1 or listed is file.target:
-                raise where[0].refuse(where[1], "a job file here names a target; name it as uri")
+            if len(workloads) > 1 or is_from_file:
+                raise where.refuse(key, "a job file here names a target; name it as uri")
             target = structs.replace(target, uri=own, name=OF_JOB_FILE)
             _check_own(workloads[0])
         else:
-            _check_places(target, *where)
-        _check_control(target, *where)
+            with where.refusing((*key, "uri") if key else ()):
+                places.check(target)
+        _check_control(target, where, key)
         found.append(structs.replace(target, name=target.name or _name_of(target)))
     if name := _repeated([target.name for target in found]):
         raise origin.refuse(("target",), f"two targets are named {name!r}")
@@ -251,23 +249,10 @@ def _name_of(target: Target) -> str:
 
 def _check_own(workload: Workload) -> None:
     """Only a job file's URIs: its other forms are for the engine to judge."""
-    jobs = [options for _, options in job_files.jobs(workload.sections)]
-    named = {job_files.expanded(options.get("nvmf_target") or "") for options in jobs}
-    try:
+    named = {job_files.expanded(job.get("nvmf_target") or "") for _, job in workload.jobs}
+    with refusing(f"{workload.name}: nvmf_target"):
         for uris in filter(places.is_uri, named):
             places.check(Target(uri=[uris]))
-    except ValueError as error:
-        raise BadInput(f"{workload.name}: nvmf_target: {error}") from error
-
-
-def _check_places(target: Target, origin: Source, key: Key) -> None:
-    try:
-        places.check(target)
-        for path in (place for place in places.all_uris(target) if not places.is_uri(place)):
-            if not job_files.can_hold(path):
-                raise ValueError(f"a fio job file cannot hold {path!r}")
-    except ValueError as error:
-        raise origin.refuse((*key, "uri") if key else (), str(error)) from error
 
 
 def _check_control(target: Target, origin: Source, key: Key) -> None:
@@ -276,17 +261,14 @@ def _check_control(target: Target, origin: Source, key: Key) -> None:
         raise origin.refuse((*key, name), f"name the target too: the {EMBEDDED} one needs none")
     if target.restart_cmd and not target.rpc:
         raise origin.refuse((*key, "restart_cmd"), "this needs rpc, to see the target come back")
-    try:
-        if target.rpc and places.is_remote(target.rpc):
+    if target.rpc and places.is_remote(target.rpc):
+        with origin.refusing((*key, "rpc")):
             places.ssh_arguments(target.rpc)
-    except ValueError as error:
-        raise origin.refuse((*key, "rpc"), str(error)) from error
-    try:
-        cpus = units.parse_cpus(target.cpus) if target.cpus else []
-        if places.is_embedded(target):
-            places.check_own_cpus(cpus)
-    except ValueError as error:
-        raise origin.refuse((*key, "cpus" if key else "target_cpus"), str(error)) from error
+    if target.cpus:
+        with origin.refusing((*key, "cpus" if key else "target_cpus")):
+            cpus = units.parse_cpus(target.cpus)
+            if places.is_embedded(target):
+                places.check_own_cpus(cpus)
 
 
 def _settings(origin: Source, file: PlanFile, choices: Choices) -> list[Setting]:
@@ -317,10 +299,8 @@ def _check_whole(origin: Source, plan: Plan) -> None:
         raise origin.refuse(("rank",), "there are no settings to rank; add a [search]")
     if not any(target.clients for target in plan.target):
         for test in plan.test:
-            try:
+            with refusing(f"cpus of {test.name}"):
                 places.check_own_cpus(units.parse_cpus(test.cpus) if test.cpus else [])
-            except ValueError as error:
-                raise BadInput(f"cpus of {test.name}: {error}") from error
     for test in plan.test:
         counts = test.qd_per == "namespace" or test.namespaces_per_job
         if counts and not test.passes and any(map(places.has_pattern, plan.target)):

@@ -15,7 +15,7 @@ from streammix.plans.schema import Test
 from streammix.plans.workloads import Workload
 
 # Deep enough not to hold an offered load back, and within the queues that targets have by default.
-PACED_QD = 120
+_PACED_QD = 120
 # The options that a job's pace is multiplied through, and that which gives a job one of them.
 _FIOS_RATES = ("rate", "rate_iops")
 _FACTORS = {"stream_timeline": "timeline_iops_scale", "stream_replay": "stream_speed"}
@@ -46,10 +46,9 @@ def faults(test: Test, workload: Workload, stated: Options) -> Iterator[tuple[st
 
 
 def _scaling_faults(test: Test, workload: Workload) -> Iterator[tuple[str, str]]:
-    jobs = job_files.jobs(workload.sections)
-    names = [name for name, _ in jobs]
+    names = [name for name, _ in workload.jobs]
     try:
-        paced = [name for name, options in jobs if scaled(options, 1)]
+        paced = [name for name, options in workload.jobs if scaled(options, 1)]
     except ValueError as error:
         yield "workload", f"{workload.name}: {error}"
         return
@@ -96,7 +95,7 @@ def _fios_number(key: str, text: str, kb_base: int) -> int:
 def default_qd(test: Test, workload: Workload) -> int:
     """Of each thread of a paced test: no less than a timeline's own deepest step."""
     deepest = max((step.qd for step in workload.mix.steps), default=0) if workload.mix else 0
-    return max(PACED_QD, -(-deepest // min(test.threads or [1])))
+    return max(_PACED_QD, -(-deepest // min(test.threads or [1])))
 
 
 def with_own_limits(

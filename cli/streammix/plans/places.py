@@ -11,6 +11,7 @@ from typing import Literal
 import msgspec
 
 from streammix import mixes, units
+from streammix.plans import job_files
 from streammix.plans.schema import EMBEDDED, Target
 
 
@@ -170,6 +171,8 @@ def _check_places(texts: tuple[str, ...], must_exist: bool) -> None:
             raise ValueError(
                 f"{place} is neither a device or file that exists, nor a URI {example}"
             )
+        if not is_uri(place) and not job_files.can_hold(place):
+            raise ValueError(f"a fio job file cannot hold {place!r}")
 
 
 def own_cpus() -> list[int]:

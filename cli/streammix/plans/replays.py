@@ -8,12 +8,16 @@ import weakref
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from streammix import mixes
 from streammix.doubts import Doubt
 from streammix.errors import BadInput
 from streammix.text import printable
 from streammix.watch import Watcher
+
+if TYPE_CHECKING:
+    from streammix.traces.analysis.trace import Request
 
 _log = logging.getLogger(__name__)
 _SILENT_BYTES = 20 << 20
@@ -26,6 +30,19 @@ class Cut:
     columns: str | None = None
     busiest: float | None = None
     max_idle: float | None = None
+
+    def request(self, for_replay: bool) -> "Request":
+        # numpy and polars are slow to load.
+        from streammix.traces.analysis.trace import Request
+        from streammix.traces.events import nanoseconds
+        from streammix.traces.workload import Choice
+
+        return Request(
+            Choice(),
+            for_replay=for_replay,
+            busiest_ns=nanoseconds(self.busiest),
+            max_idle_ns=nanoseconds(self.max_idle),
+        )
 
 
 WHOLE = Cut()
@@ -71,12 +88,10 @@ def load(path: Path, cut: Cut) -> Replay:
     from streammix.traces import reading
     from streammix.traces.analysis.playlist import Playlist
     from streammix.traces.analysis.sorter import scratch_folder
-    from streammix.traces.analysis.trace import Request
-    from streammix.traces.events import Catalog, nanoseconds
+    from streammix.traces.events import Catalog
     from streammix.traces.formats import detect
     from streammix.traces.formats.source import Source
     from streammix.traces.outputs import replay
-    from streammix.traces.workload import Choice
 
     def refuse_definition(source: Source) -> None:
         if detect.definition_reader(source):
@@ -86,12 +101,7 @@ def load(path: Path, cut: Cut) -> Replay:
     files = detect.expand([str(path)], catalog)
     if sum(os.path.getsize(file) for file in files if os.path.isfile(file)) > _SILENT_BYTES:
         _log.info(f"reading {printable(str(path))}; `import --replay` does this once for all runs")
-    request = Request(
-        Choice(),
-        for_replay=True,
-        busiest_ns=nanoseconds(cut.busiest),
-        max_idle_ns=nanoseconds(cut.max_idle),
-    )
+    request = cut.request(for_replay=True)
     with playlist.entries:
         trace = reading.read(
             files, cut.columns, request, catalog, watcher, playlist, refuse_definition

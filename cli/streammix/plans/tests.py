@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 from streammix import units
 from streammix.analysis import steady
 from streammix.errors import BadInput
-from streammix.plans import during, job_files, pacing, replays, workloads
+from streammix.plans import data, during, job_files, pacing, replays, workloads
 from streammix.plans.schema import TRACE_KEYS, Test
 from streammix.plans.source import Source
 from streammix.plans.workloads import Workload
@@ -121,15 +121,14 @@ def build(layers: Sequence[Layer], known: dict[str, Workload]) -> list[Test]:
     test = msgspec.convert(merged(layers), Test)
     if test.workload is None:
         raise refusal(layers, "workload", "a test needs a workload")
-    try:
-        path = _layer_of(layers, "workload").source.beside(test.workload)
+    layer = _layer_of(layers, "workload")
+    with layer.source.refusing((*layer.key, "workload")):
+        path = layer.source.beside(test.workload)
         workload = known.get(test.workload) or workloads.load(test.workload, path, _cut(test))
-    except BadInput as error:
-        raise refusal(layers, "workload", str(error)) from error
     known[test.workload] = workload
     if fault := next(_faults(test, workload, layers), None):
         raise refusal(layers, *fault)
-    test = _completed(test, workload, layers)
+    test = data.completed(_completed(test, workload, layers), workload)
     seconds = seconds_of_run(test, workload)
     if cause := next(during.faults(test, seconds and seconds - ramp_seconds(test, workload)), None):
         raise refusal(layers, "during", cause)
@@ -157,7 +156,7 @@ def _faults(test: Test, workload: Workload, layers: Sequence[Layer]) -> Iterator
     yield from pacing.faults(test, workload, options_of(test))
     yield from _trace_faults(test, workload)
     if workload.kind != "timeline":
-        for name in stated.keys() & _TIMELINE_KEYS:
+        for name in (name for name in _TIMELINE_KEYS if name in stated):
             yield name, f"this is for a timeline, and {workload.name} is not one"
     elif (test.qd and not test.speed) or test.at_best_of:
         cause = f"the timeline {workload.name} has depths of its own"
@@ -189,6 +188,7 @@ def _faults(test: Test, workload: Workload, layers: Sequence[Layer]) -> Iterator
             yield "set", f"a fio job file cannot hold {option!r} = {value!r}"
         if len(f"{option}={value}".encode()) > job_files.LONGEST_LINE:
             yield "set", f"{option} is longer than fio's {job_files.LONGEST_LINE:,} bytes a line"
+    yield from data.faults(test)
 
 
 def parse_span(text: str, steps: int) -> tuple[int, int]:
@@ -206,10 +206,9 @@ def _completed(test: Test, workload: Workload, layers: Sequence[Layer]) -> Test:
         test = structs.replace(test, speed=[1.0])
     if workload.kind != "job":
         changes["threads"] = test.threads or [DEFAULT_THREADS]
-    if test.iops or (test.speed and not test.qd_scale and workload.kind != "job"):
+    is_paced = test.iops or (test.speed and not test.qd_scale and workload.kind != "job")
+    if is_paced or workload.kind == "trace":
         changes["qd"] = test.qd or [pacing.default_qd(test, workload)]
-    if workload.kind == "trace":
-        changes["qd"] = test.qd or [pacing.PACED_QD]
     if workload.kind == "mix":
         changes.setdefault("qd", test.qd or [DEFAULT_QD])
         changes["runtime"] = test.runtime or (None if test.passes else DEFAULT_RUNTIME_S)
@@ -224,12 +223,11 @@ def step_for(length: float, steps: int) -> float:
 
 def _timeline_pace(test: Test, steps: int, layers: Sequence[Layer]) -> dict[str, Any]:
     """`length` squeezes the whole timeline, unless the command line gave a step."""
-    step_layer = _layer_of(layers, "step")
-    if not test.length or (test.step and step_layer.source.path is None):
-        is_quick = _layer_of(layers, "runtime").key == ("quick",)
+    is_quick = _layer_of(layers, "runtime").key == ("quick",)
+    if not test.length or (test.step and _layer_of(layers, "step").source.path is None):
         return {"runtime": None} if is_quick else {}
     step = step_for(test.length, steps)
-    if _layer_of(layers, "runtime").key != ("quick",):
+    if not is_quick:
         return {"step": step}
     return {"step": step, "runtime": test.length if step * steps > 2 * test.length else None}
 

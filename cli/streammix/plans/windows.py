@@ -38,7 +38,7 @@ def _jobs(test: Test, workload: Workload) -> list[Options]:
     forced = tests.options_of(test)
     if test.threads and workload.kind == "job":
         forced.setdefault("numjobs", str(max(test.threads)))
-    return [own | forced for own in data.jobs(workload)]
+    return data.jobs(workload, forced)
 
 
 def of_passes(loaded: Loaded) -> list[Window]:
@@ -53,13 +53,13 @@ def of_passes(loaded: Loaded) -> list[Window]:
 def read(test: Test, workload: Workload) -> list[Window]:
     """Those that it reads. No window if it verifies: what it reads is then somebody's data."""
     jobs, found = _jobs(test, workload), []
-    if any(job.get("verify", "0") not in ("0", "null") for job in jobs):
+    if any(map(data.verifies, jobs)):
         return []
     for job in jobs:
-        own = [workload.mix] if workload.mix else workloads.mixes_of(job, workload.attachments)
+        own = workload.mixes_of(job)
         keys = [stream.keys for mix in own for stream in mix.streams if stream.is_read]
         ranges = [_range_of(text) for text in keys]
-        if "" in ranges or (not own and True in workloads.directions_of(job, workload.attachments)):
+        if "" in ranges or (not own and True in workload.directions_of(job)):
             ranges = [""]
         found += [_window(job, workload, key) for key in ranges]
     return list(dict.fromkeys(found))

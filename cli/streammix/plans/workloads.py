@@ -1,18 +1,22 @@
 """A workload by its shipped name, file or spelling: a mix, a timeline, a trace or a job file."""
 
 import hashlib
+import io
 import os
 import re
+import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from streammix import mixes, native, units
+from streammix import files, mixes, native, units
 from streammix.doubts import Doubt
 from streammix.errors import BadInput, UnknownFormat
-from streammix.plans import job_files, logs, replays
+from streammix.plans import job_files, replays
 from streammix.plans.job_files import Option, Options, Section
 from streammix.shapes import nearest
+
+Kind = Literal["mix", "timeline", "trace", "job"]
 
 TARGET_OPTIONS = frozenset(
     {"nvmf_target", "nvmf_target_more", "filename", "directory", "spdk_json_conf", "spdk_conf"}
@@ -40,7 +44,7 @@ class Workload:
     """The fio options that say what I/O to do; from a job file, all its sections."""
 
     name: str
-    kind: Literal["mix", "timeline", "trace", "job"]
+    kind: Kind
     mix: mixes.Mix | None = None
     options: list[Option] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
@@ -52,14 +56,37 @@ class Workload:
     replay: replays.Replay | None = None
 
     @property
+    def jobs(self) -> list[tuple[str, Options]]:
+        """A job file's, each with its name."""
+        return job_files.jobs(self.sections)
+
+    def mixes_of(self, job: Options) -> list[mixes.Mix]:
+        """Those that a job with these options plays."""
+        if self.mix:
+            return [self.mix]
+        found = [self.attachments[name].mix for key in FILE_OPTIONS if (name := job.get(key))]
+        if path := job.get("stream_replay"):
+            found.append(mixes.Mix(mixes.read_replay(Path(job_files.expanded(path))).streams, ()))
+        text = job.get("stream_mix")
+        return found + ([mixes.parse(job_files.expanded(text))] if text else [])
+
+    def directions_of(self, job: Options) -> set[bool]:
+        """True stands for reading, False for changing data. What is unclear counts as both."""
+        if {"read_iolog", "stream_replay_data", *FILE_OPTIONS.values()} & job.keys():
+            return {True, False}
+        if found := self.mixes_of(job):
+            return {direction for mix in found for direction in mix.directions}
+        return {name.endswith("read") for name in _plain_streams(job)} or {True, False}
+
+    @property
     def names(self) -> list[str]:
         """What a limit can be for: its streams, and a job file's jobs."""
         if self.mix:
             return [stream.name for stream in self.mix.streams]
         rows = job_files.rows(self.sections)
         names = [name for name in rows if rows.count(name) == 1]
-        for _, options in job_files.jobs(self.sections):
-            own = mixes_of(options, self.attachments)
+        for _, options in self.jobs:
+            own = self.mixes_of(options)
             names += [s.name for mix in own for s in mix.streams] or _plain_streams(options)
             if any(job_files.is_on(options, key) for key in _FLUSHING):
                 names.append(FLUSH)
@@ -96,8 +123,8 @@ class Workload:
 
 def shipped() -> dict[str, Path]:
     root = native.templates()
-    files = [*sorted(root.glob("workloads/*.mix")), *sorted(root.glob("timelines/*.csv"))]
-    return {path.stem: path for path in files}
+    paths = [*sorted(root.glob("workloads/*.mix")), *sorted(root.glob("timelines/*.csv"))]
+    return {path.stem: path for path in paths}
 
 
 def load(name: str, path: Path, cut: replays.Cut = replays.WHOLE) -> Workload:
@@ -126,8 +153,7 @@ def load(name: str, path: Path, cut: replays.Cut = replays.WHOLE) -> Workload:
             return _log(path, cut) or _trace(path, cut)
         except UnknownFormat as no_trace:
             raise BadInput(f"{no_mix}\nNor is it a trace: {no_trace}") from None
-    kind: Literal["mix", "timeline"] = "timeline" if file.mix.steps else "mix"
-    return _of_mix(path.stem, kind, file.mix, [(option, file.name)], {file.name: file})
+    return _of_file(path.stem, file)
 
 
 def _is_meant_as_mix(path: Path) -> bool:
@@ -144,19 +170,29 @@ def _trace(path: Path, cut: replays.Cut) -> Workload:
     replay = replays.load(Path(stem), cut)
     name = Path(stem).resolve().name.partition(".")[0] or path.name
     mix = mixes.Mix(replay.found.streams, ())
-    workload = _of_mix(name, "trace", mix, [("stream_replay", replay.name)], {})
+    workload = _of_mix(name, "trace", mix, ("stream_replay", replay.name))
     return replace(workload, notes=replay.notes, doubts=replay.doubts, cut=cut, replay=replay)
 
 
 def _log(path: Path, cut: replays.Cut) -> Workload | None:
-    if not (log := logs.load(path, cut)):
+    """The timeline of a log of iostat or sar; None for anything else."""
+    # numpy and polars are slow to load.
+    from streammix.traces import reading
+    from streammix.traces.events import Catalog
+    from streammix.traces.formats.source import open_source
+    from streammix.traces.outputs import timeline
+
+    catalog, text = Catalog(), io.StringIO()
+    with open_source(str(path)) as source:
+        trace = reading.of_log(source, cut.request(for_replay=False), catalog)
+    if not trace or not trace.steps:
         return None
+    timeline.write(text, trace, 1 if trace.steps.depth is None else None, catalog.warn)
     name = path.name.partition(".")[0] or path.name
-    file = Attachment(f"{units.slug(name)}-{_digest(log.timeline)}.csv", log.timeline, log.mix)
-    workload = _of_mix(
-        name, "timeline", log.mix, [("stream_timeline", file.name)], {file.name: file}
-    )
-    return replace(workload, notes=log.notes, doubts=log.doubts, cut=cut)
+    with tempfile.TemporaryDirectory(prefix="streammix-log-") as folder:
+        files.write_file(made := Path(folder, f"{name}.csv"), text.getvalue())
+        workload = _of_file(name, _attachment("stream_timeline", made))
+    return replace(workload, notes=catalog.notes, doubts=catalog.doubts, cut=cut)
 
 
 def _inline(text: str) -> Workload:
@@ -166,23 +202,25 @@ def _inline(text: str) -> Workload:
     mix = mixes.parse(text)
     name = text if len(text) <= _LONGEST_NAME else f"{text[:40]}… {_digest(text.encode())}"
     if job_files.can_hold(text) and len(text.encode()) <= job_files.LONGEST_VALUE:
-        return _of_mix(name, "mix", mix, [("stream_mix", text)], {})
+        return _of_mix(name, "mix", mix, ("stream_mix", text))
     file = Attachment(f"inline-{_digest(text.encode())}.mix", f"{text}\n".encode(), mix)
-    return _of_mix(name, "mix", mix, [("stream_mix_file", file.name)], {file.name: file})
+    return _of_file(name, file)
 
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:8]
 
 
-def _of_mix(
-    name: str,
-    kind: Literal["mix", "timeline", "trace"],
-    mix: mixes.Mix,
-    options: list[Option],
-    attachments: dict[str, Attachment],
-) -> Workload:
-    return Workload(name, kind, mix, options, [], attachments, False in mix.directions)
+def _of_mix(name: str, kind: Kind, mix: mixes.Mix, option: Option) -> Workload:
+    return Workload(name, kind, mix, [option], writes=False in mix.directions)
+
+
+def _of_file(name: str, file: Attachment) -> Workload:
+    if file.mix.steps:
+        workload = _of_mix(name, "timeline", file.mix, ("stream_timeline", file.name))
+    else:
+        workload = _of_mix(name, "mix", file.mix, ("stream_mix_file", file.name))
+    return replace(workload, attachments={file.name: file})
 
 
 def _attachment(option: str, path: Path) -> Attachment:
@@ -204,11 +242,11 @@ def _job(path: Path) -> Workload:
                 options[i] = key, file.name
             elif key == "stream_replay" and value:
                 options[i] = key, os.path.abspath(_find_beside(path, job_files.expanded(value)))
-    jobs = [options for _, options in job_files.jobs(sections)]
-    if not jobs:
+    if not job_files.jobs(sections):
         raise BadInput(f"{path} has no job: it needs a [section] other than [global]")
-    directions = {one for options in jobs for one in directions_of(options, attachments)}
-    return Workload(path.stem, "job", None, [], sections, attachments, False in directions, notes)
+    workload = Workload(path.stem, "job", sections=sections, attachments=attachments, notes=notes)
+    directions = {one for _, job in workload.jobs for one in workload.directions_of(job)}
+    return replace(workload, writes=False in directions)
 
 
 def _plain_streams(options: Options) -> list[str]:
@@ -217,28 +255,6 @@ def _plain_streams(options: Options) -> list[str]:
     directions = re.findall("read|write|trim", pattern.replace("rw", "readwrite"))
     prefix = "rand" if pattern.startswith("rand") else ""
     return [prefix + direction for direction in directions]
-
-
-def mixes_of(options: Options, files: dict[str, Attachment]) -> list[mixes.Mix]:
-    found = [files[name].mix for key in FILE_OPTIONS if (name := options.get(key))]
-    if path := options.get("stream_replay"):
-        found.append(mixes.Mix(mixes.read_replay(Path(job_files.expanded(path))).streams, ()))
-    text = options.get("stream_mix")
-    return found + ([mixes.parse(job_files.expanded(text))] if text else [])
-
-
-def directions_of(options: dict[str, str | None], files: dict[str, Attachment]) -> set[bool]:
-    """True stands for reading, False for changing data. What is unclear counts as both."""
-    if {"read_iolog", "stream_replay_data", *FILE_OPTIONS.values()} & options.keys():
-        return {True, False}
-    if found := mixes_of(options, files):
-        return {direction for mix in found for direction in mix.directions}
-    pattern = job_files.expanded(options.get("rw") or "read").partition(":")[0]
-    if pattern in ("read", "randread"):
-        return {True}
-    return (
-        {False} if pattern.endswith(("write", "trim")) and pattern != "readwrite" else {True, False}
-    )
 
 
 def _find_beside(job: Path, name: str) -> Path:
