@@ -1,7 +1,6 @@
 """streammix perf-script: prepares SPDK's run_nvmf.py to use the engine and the target."""
 
 import argparse
-import copy
 import json
 import shlex
 import sys
@@ -47,12 +46,11 @@ def run(args: argparse.Namespace) -> int:
     options = {"nvmf_copy_reads": "1"} | ({"stream_round": "up"} if block_size else {})
     own_fio = str(native.fio().resolve())
     fios = {name: one.fio_bin or own_fio for name, one in config.initiators.items()}
-    kit = folders.Kit(mix_text, options | config.section.set, fios)
     folder = args.out.resolve()
     try:
         folders.check(folder, config.path)
         folders.write_tree(folder, spdk, profile)
-        kit_home = folders.write_kit(folder, kit)
+        kit_home = folders.write_kit(folder, mix_text, options | config.section.set, fios)
         changes |= {name: {"fio_bin": str(folders.fio_bin(kit_home, name))} for name in fios}
         written = folders.write_config(folder, _changed(config, changes))
     except OSError as error:
@@ -110,10 +108,8 @@ def _fio_defaults(config: Config) -> Json:
 
 
 def _changed(config: Config, changes: dict[str, Json]) -> Json:
-    keys = copy.deepcopy(config.keys)
+    keys = config.keys | {name: config.keys[name] | values for name, values in changes.items()}
     del keys["streammix"]
-    for section, values in changes.items():
-        keys[section] |= values
     return keys
 
 

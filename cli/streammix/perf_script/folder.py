@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import shlex
-from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
@@ -14,15 +13,6 @@ from streammix.perf_script.config import Json
 
 SCRIPT = Path("scripts/perf/nvmf/run_nvmf.py")
 _MARK = ".streammix-perf-script"
-
-
-@dataclass(frozen=True)
-class Kit:
-    """The initiators' files. `fios` has the fio of each, by its section's name."""
-
-    mix: bytes
-    options: Json
-    fios: dict[str, str]
 
 
 def check(folder: Path, source: Path) -> None:
@@ -62,23 +52,23 @@ def write_tree(folder: Path, spdk: Path, profile: Json) -> None:
     _put(folder / "build/bin/nvmf_tgt", f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n', 0o755)
 
 
-def write_kit(folder: Path, kit: Kit) -> Path:
-    """Named after its content: an initiator with an older copy fails, and runs no other mix."""
+def write_kit(folder: Path, mix: bytes, options: Json, fios: dict[str, str]) -> Path:
+    """The initiators' files. `fios` has the fio of each, by its section's name.
+
+    Named after its content: an initiator with an older copy fails, and runs no other mix.
+    """
     engine = native.engine().read_bytes()
     wrapper = (resources.files(__package__) / "fio.sh").read_bytes()
-    home = folder / f"initiators-{_digest(engine + wrapper + repr(kit).encode())}"
+    digest = hashlib.sha256(engine + wrapper + repr((mix, options, fios)).encode())
+    home = folder / f"initiators-{digest.hexdigest()[:8]}"
     files = {"ioengine": home / "fio-streammix.so", "stream_mix_file": home / "workload.mix"}
     _put(files["ioengine"], engine)
-    _put(files["stream_mix_file"], kit.mix)
-    _put(home / "options", "".join(f"{k}={v}\n" for k, v in (files | kit.options).items()))
-    for name, fio in kit.fios.items():
+    _put(files["stream_mix_file"], mix)
+    _put(home / "options", "".join(f"{k}={v}\n" for k, v in (files | options).items()))
+    for name, fio in fios.items():
         _put(fio_bin(home, name), wrapper, 0o755)
         _put(home / name / "real-fio", fio + "\n")
     return home
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:8]
 
 
 def fio_bin(kit_home: Path, initiator: str) -> Path:
