@@ -3,6 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from streammix.errors import BadInput as BadInput
+from streammix.errors import Failure as Failure
+from streammix.errors import RunFailed as RunFailed
+from streammix.watch import Watcher as Watcher
+
 if TYPE_CHECKING:
     from streammix.api.discover import discover as discover
     from streammix.api.functions import compare as compare
@@ -14,10 +19,6 @@ if TYPE_CHECKING:
     from streammix.api.result import Result as Result
     from streammix.api.result import Unfinished as Unfinished
     from streammix.api.result import load as load
-    from streammix.errors import BadInput as BadInput
-    from streammix.errors import Failure as Failure
-    from streammix.errors import RunFailed as RunFailed
-    from streammix.watch import Watcher as Watcher
 
 __version__ = "0.1.0"
 
@@ -33,10 +34,6 @@ _API = {
     "load": "api.result",
     "Result": "api.result",
     "Unfinished": "api.result",
-    "BadInput": "errors",
-    "Failure": "errors",
-    "RunFailed": "errors",
-    "Watcher": "watch",
 }
 
 

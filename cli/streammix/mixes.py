@@ -55,10 +55,6 @@ class Replay:
     warm_up_ios: int
 
 
-class _Refusal(msgspec.Struct):
-    error: str
-
-
 def parse(text: str) -> Mix:
     return msgspec.json.decode(describe("--mix", text), type=Mix)
 
@@ -89,7 +85,7 @@ def describe(*arguments: str) -> str:
         [native.describe(), *arguments], capture_output=True, encoding="utf-8", errors="replace"
     )
     if done.returncode == BadInput.status:
-        raise BadInput(msgspec.json.decode(done.stdout, type=_Refusal).error)
+        raise BadInput(msgspec.json.decode(done.stdout)["error"])
     if done.returncode:
         raise RunFailed(f"{native.describe()} failed: {done.stderr.strip()}")
     return done.stdout
