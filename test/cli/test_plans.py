@@ -177,11 +177,12 @@ def test_bad_flags_are_refused(call, words, message):
 
 
 @pytest.mark.parametrize("option", ["rate=1.5m", "stream_iops=fast"])
-def test_a_set_rate_that_cannot_be_multiplied_is_refused(call, option):
+@pytest.mark.parametrize("words", ["run job.fio --speed 2", "curve job.fio --limit p99=2ms"])
+def test_a_set_rate_that_cannot_be_multiplied_is_refused(call, words, option):
     Path("job.fio").write_text("[reader]\nrate_iops=1000\n")
-    status, _, err = call("run", "job.fio", "--speed", "2", "--set", option, "--dry-run")
+    status, _, err = call(*words.split(), "--set", option, "--dry-run")
     assert status == 2
-    assert err.startswith("streammix: --set: ")
+    assert option.partition("=")[2] in err
 
 
 @pytest.mark.parametrize("kb_base", [1000, 1024])

@@ -21,12 +21,12 @@ _FIOS_RATES = ("rate", "rate_iops")
 _FACTORS = {"stream_timeline": "timeline_iops_scale", "stream_replay": "stream_speed"}
 
 
-def faults(test: Test, workload: Workload, stated: Options) -> Iterator[tuple[str, str]]:
-    """Pairs of a key and what is wrong with it. `stated` are the options that the test adds."""
+def faults(test: Test, workload: Workload) -> Iterator[tuple[str, str]]:
+    """Pairs of a key and what is wrong with it."""
     if workload.kind == "job" and test.speed:
         yield from _scaling_faults(test, workload)
         try:
-            scaled(stated, 1)
+            scaled({option: str(value) for option, value in test.set.items()}, 1)
         except ValueError as error:
             yield "set", str(error)
     elif test.scale:

@@ -153,7 +153,7 @@ def _trace_faults(test: Test, workload: Workload) -> Iterator[tuple[str, str]]:
 
 def _faults(test: Test, workload: Workload, layers: Sequence[Layer]) -> Iterator[tuple[str, str]]:
     stated = merged([layer for layer in layers if layer.key != ("quick",)])
-    yield from pacing.faults(test, workload, options_of(test))
+    yield from pacing.faults(test, workload)
     yield from _trace_faults(test, workload)
     if workload.kind != "timeline":
         for name in (name for name in _TIMELINE_KEYS if name in stated):
