@@ -210,3 +210,10 @@ def test_a_refusal_names_the_flag_as_it_is_typed(call, flag, value):
     status, _, err = call("run", "retail-day", flag, value, "--dry-run")
     assert status == 2
     assert err.startswith(f"streammix: {flag}: ")
+
+
+def test_preconditioning_a_job_files_own_target_asks_for_the_flag(call):
+    Path("job.fio").write_text("[reader]\nnvmf_target=null://1g\n")
+    status, _, err = call("run", "job.fio", "--precondition", "--dry-run")
+    assert status == 2
+    assert err.endswith("name it with --target\n")

@@ -227,7 +227,8 @@ def _targets(
         key = ("target", index) if is_from_file else ()
         if own and not target.uri and not any("=" in client for client in target.clients):
             if len(workloads) > 1 or is_from_file:
-                raise where.refuse(key, "a job file here names a target; name it as uri")
+                way = "as uri" if origin.path else "with --target"
+                raise where.refuse(key, f"a job file here names a target; name it {way}")
             target = structs.replace(target, uri=own, name=OF_JOB_FILE)
             _check_own(workloads[0])
         else:
