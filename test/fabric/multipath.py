@@ -157,17 +157,20 @@ class Paths:
         }
         return under_way(fio, self.namespace, *sections, **job | options)
 
-    def answered(self, number):
-        return sum(
-            command.status == 0 for c in self.relays[number].connections for command in c.commands
-        )
+    def answered(self, number, since=0):
+        """On the path's connections, from that with the index `since`."""
+        connections = self.relays[number].connections[since:]
+        return sum(command.status == 0 for c in connections for command in c.commands)
 
     def await_io(self, run, number=None, more=50):
         """On that path, or on any."""
+        is_relayed = number is not None and self.relays
+        # A soak has had thousands of connections, and only the last ones can be open.
+        since = max(len(self.relays[number].connections) - 32, 0) if is_relayed else 0
 
         def count():
-            if number is not None and self.relays:
-                return self.answered(number)
+            if is_relayed:
+                return self.answered(number, since)
             counters = self.namespace.counters()
             return counters["num_read_ops"] + counters["num_write_ops"]
 
