@@ -195,6 +195,17 @@ def test_a_rate_is_multiplied_as_fio_reads_it(dry_run, kb_base, rate):
     assert f"rate_iops={doubled}" in dry_run("run", "job.fio", "--speed", "2")
 
 
+def test_a_jobs_least_rate_is_multiplied_with_its_rate(dry_run):
+    Path("job.fio").write_text("[reader]\nrate_iops=1000\nrate_iops_min=900\n")
+    assert "rate_iops_min=450" in dry_run("run", "job.fio", "--speed", "0.5")
+
+
+def test_a_dry_run_shows_the_parts_of_hosts_that_check_one_namespace(dry_run):
+    uri = "nvme+tcp://192.0.2.1:4420/nqn.2016-06.io.spdk:cnode1/1"
+    hosts = [f"--client={name}={uri}" for name in ("192.0.2.2", "192.0.2.3")]
+    assert "stream_part=2/2" in dry_run("run", "4k:randwrite:1", "--check", *hosts)
+
+
 def test_a_replay_in_the_folder_of_the_results_is_not_replaced_by_a_link(tmp_path):
     made = tmp_path / "trace.csv"
     made.write_text("time,op,offset,size\n0.0,R,0,4096\n0.1,W,4096,4096\n")

@@ -18,6 +18,7 @@ from streammix.plans.workloads import Workload
 _PACED_QD = 120
 # The options that a job's pace is multiplied through, and that which gives a job one of them.
 _FIOS_RATES = ("rate", "rate_iops")
+_FIOS_FLOORS = ("rate_min", "rate_iops_min")  # below which fio ends the job
 _FACTORS = {"stream_timeline": "timeline_iops_scale", "stream_replay": "stream_speed"}
 
 
@@ -68,7 +69,8 @@ def scaled(job: Options, factor: float) -> Options:
     own = {key: job_files.expanded(value or "") for key, value in job.items()}
     found: Options = {}
     kb_base = 1000 if own.get("kb_base") == "1000" else 1024
-    for key in own.keys() & _FIOS_RATES:
+    floors = _FIOS_FLOORS if own.keys() & _FIOS_RATES else ()
+    for key in own.keys() & {*_FIOS_RATES, *floors}:
         parts = re.split("[,:]", own[key])
         rates = [_fios_number(key, part, kb_base) if part else None for part in parts]
         if any(rates):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from streammix import units
-from streammix.plans import during, places, tests, windows
+from streammix.plans import data, during, places, tests, windows
 from streammix.plans.loading import Loaded
 from streammix.plans.schema import Target, Test
 from streammix.plans.tests import Load
@@ -71,10 +71,17 @@ def _job_files(loaded: Loaded, target: Target, test: Test, folder: Folder) -> It
     spec = loaded.plan.embedded
     ports = range(_EXAMPLE_PORT, _EXAMPLE_PORT + spec.listeners)
     uris = embedded.uris(spec, embedded.LOOPBACK, ports)
-    hosts, bounds = len(target.clients) or 1, windows.of_passes(loaded)
-    writer = JobWriter(test, loaded.workload_of(test), folder, hosts=hosts, bounds=bounds)
+    initiators = bench.with_uris(target, uris)
+    writer = JobWriter(
+        test,
+        loaded.workload_of(test),
+        folder,
+        hosts=len(initiators),
+        bounds=windows.of_passes(loaded),
+        may_share=data.may_share(initiators),
+    )
     loads = [Load(1, 1)] if test.at_best_of else tests.loads(test)
-    for host, initiator in enumerate(bench.with_uris(target, uris)):
+    for host, initiator in enumerate(initiators):
         first, *others = (writer.job(load, initiator, host).shown.splitlines() for load in loads)
         where = f"{target.name} from {initiator.name}" if initiator.server else target.name
         load = "numjobs and iodepth to be found" if test.at_best_of else loads[0].label
