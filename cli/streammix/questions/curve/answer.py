@@ -83,7 +83,7 @@ def _outcome(line: Line) -> bool | None:
     """An answer that is only a lower bound cannot show that more is out of reach."""
     found, answer = line.found, line.answer
     if not found:
-        return True if all(view.cell.status == "skipped" for view in line.views) else None
+        return None
     if not answer:
         is_missed = line.rungs and line.rungs[0].held is False and found.bound != "budget"
         return False if is_missed or _long_runs_failed(line) else None
@@ -127,7 +127,9 @@ def _sentence(lines: Sequence[Line]) -> str:
     for line in sorted(lines, key=iops, reverse=True):
         subject, terms = line.curve.subject or line.views[0].cell.test, _terms(line)
         if not line.found:
-            clauses.append(f"{line.name} has no answer, as its search did not end")
+            is_skipped = all(view.cell.status == "skipped" for view in line.views)
+            why = "it was skipped" if is_skipped else "its search did not end"
+            clauses.append(f"{line.name} has no answer, as {why}")
         elif not line.answer:
             clauses.append(_without_answer(line, subject, terms))
         else:
