@@ -262,7 +262,7 @@ def _check_control(target: Target, origin: Source, key: Key) -> None:
         raise origin.refuse((*key, name), f"name the target too: the {EMBEDDED} one needs none")
     if target.restart_cmd and not target.rpc:
         raise origin.refuse((*key, "restart_cmd"), "this needs rpc, to see the target come back")
-    if target.rpc and places.is_remote(target.rpc):
+    if target.rpc and places.is_uri(target.rpc):
         with origin.refusing((*key, "rpc")):
             places.ssh_arguments(target.rpc)
     if target.cpus:

@@ -184,10 +184,6 @@ def check_own_cpus(cpus: list[int]) -> None:
         raise ValueError(f"this host has no CPU {min(absent)}, only {units.cpu_list(own_cpus())}")
 
 
-def is_remote(address: str) -> bool:
-    return "://" in address
-
-
 def is_ssh(server: str | None) -> bool:
     return server is not None and server.startswith("ssh://")
 

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from streammix import files, units
 from streammix.errors import RunFailed
-from streammix.plans import data, job_files, places, tests, windows
+from streammix.plans import data, places, tests, windows
 from streammix.plans.places import Initiator
 from streammix.plans.schema import Test
 from streammix.plans.tests import Load
@@ -259,7 +259,7 @@ def _ramp_s(test: Test, workload: Workload, load: Load) -> float:
         return (test.ramp or 0) / load.speed if load.speed else 0
     if test.ramp is not None:
         return test.ramp
-    ramps = [options.get("ramp_time") for _, options in job_files.jobs(workload.sections)]
+    ramps = [options.get("ramp_time") for _, options in workload.jobs]
     with suppress(ValueError):
         return max(map(units.parse_seconds, filter(None, ramps)), default=0)
     return 0

@@ -30,7 +30,7 @@ _LOG_STEMS = ("write_bw_log", "write_lat_log", "write_iops_log", "write_hist_log
 def _jobs(loaded: Loaded) -> Iterator[Options]:
     """The options that the user gives each job."""
     for test in loaded.plan.test:
-        own = [options for _, options in job_files.jobs(loaded.workload_of(test).sections)]
+        own = [options for _, options in loaded.workload_of(test).jobs]
         yield from (options | tests.options_of(test) for options in own or [{}])
 
 

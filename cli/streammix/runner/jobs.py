@@ -160,7 +160,7 @@ class JobWriter:
             ours += where(initiator.uris)
             dropped |= workloads.TARGET_OPTIONS
         sections = [("global", ours)]
-        jobs = iter(job_files.jobs(self.workload.sections))
+        jobs = iter(self.workload.jobs)
         for name, options in self.workload.sections:
             last = []
             if not job_files.is_global(name):

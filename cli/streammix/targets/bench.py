@@ -141,7 +141,7 @@ def _restore(tuner: RpcControl, record: TargetRecord) -> None:
 
 def _bench(target: Target, tuner: RpcControl | None, stop: Stop) -> Bench:
     initiators = places.initiators(target)
-    has_local_socket = bool(target.rpc and not places.is_remote(target.rpc))
+    has_local_socket = bool(target.rpc and not places.is_uri(target.rpc))
     is_local = has_local_socket or places.is_on_this_host(target)
     shared = is_local and any(one.is_this_host for one in initiators)
     probe = Probe("host", None, is_local, shared) if is_local else None

@@ -28,7 +28,7 @@ class Journal:
     """A command that has changes on the target holds the file's lock."""
 
     def __init__(self, rpc: str) -> None:
-        address = rpc if places.is_remote(rpc) else os.path.realpath(rpc)
+        address = rpc if places.is_uri(rpc) else os.path.realpath(rpc)
         name = hashlib.sha256(os.fsencode(address)).hexdigest()[:16]
         self._path = files.state_path(f"target-{name}.json")
         self._file: BinaryIO | None = None

@@ -14,7 +14,7 @@ from spdk.rpc.client import JSONRPCClient, JSONRPCException
 
 from streammix import processes
 from streammix.errors import RunFailed
-from streammix.plans.places import is_remote, ssh_arguments
+from streammix.plans.places import is_uri, ssh_arguments
 from streammix.targets import ssh
 from streammix.watch import Stop
 
@@ -74,7 +74,7 @@ class Rpc:
 
 @contextmanager
 def connect(address: str, stop: Stop) -> Iterator[Rpc]:
-    if not is_remote(address):
+    if not is_uri(address):
         yield Rpc(Path(address).absolute(), address, stop)
         return
     host, path = ssh_arguments(address)
