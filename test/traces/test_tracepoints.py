@@ -1,5 +1,6 @@
 """ftrace's and perf's text of the kernel's tracepoints, and clocks and files that mislead."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -82,6 +83,45 @@ def test_flushes_lost_events_and_other_lines(importer):
     assert "lost 27 samples" in found["doubts"][0]["text"]
     damaged = TRACES["ftrace"].replace("+ 8 be", "be", 1)
     assert "is no line of block tracepoints" in importer.refusal(damaged)
+
+
+@pytest.mark.parametrize("name", ["ftrace", "perf", "nvme"])
+@pytest.mark.parametrize(
+    ("part", "damage"),
+    [
+        (r"(?<=\d: ).*", "\0\0\0\0"),
+        (r"(?<=\d: ).*", ""),
+        (r"\w+(_issue|_cmd):", "Гиса Пивеби:"),
+        (r"(_issue|_cmd):.*", ""),
+        (r".*(_issue|_cmd):", ""),
+    ],
+    ids=["zeros", "nothing", "another name", "half a name", "only fields"],
+)
+def test_a_line_whose_event_is_destroyed(importer, name, part, damage):
+    rows = TRACES[name].split("\n")
+    last = max(n for n, row in enumerate(rows) if re.search("_issue:|_cmd:", row))
+    rows[last] = re.sub(part, damage, rows[last], count=1)
+    text = "\n".join(rows)
+    assert re.search(rf"trace:{last + 1}: .* is no line of \w+ tracepoints", importer.refusal(text))
+    found = importer(text, "--skip-bad-rows")
+    assert (found["ios"], found["skipped"]["bad rows"]) == (len(IOS) - 1, 1)
+
+
+def test_lines_of_other_events_and_remarks_are_no_damage(importer):
+    events = [
+        "block_rq_insert: 8,0 R 4096 () 8 + 8 [a]",
+        "nvme_sq: nvme0: disk=nvme0n1, qid=1, head=2, tail=2",
+        "    250000 cpu-clock:pppH:  ffffffff81 schedule+0x9 ([kernel.kallsyms])",
+        "submit_bio.part.0 <-ext4_io_submit",
+        "sys_read(fd: 3, buf: 7ffd, count: 200)",
+        "sys_read -> 0x200",
+        "<stack trace>",
+        "PERF_RECORD_SWITCH OUT",
+    ]
+    others = [f"a-1 [000] .... 100.000001: {event}" for event in events]
+    others += [" => submit_bio", "cpus=2", "CPU 1 is empty", "# a-1 [000] 100.000001:", "$ exit"]
+    found = importer("\n".join([*others, TRACES["ftrace"], *others, ""]))
+    assert (found["counts"], found["warnings"]) == (w.streams(IOS), [])
 
 
 def test_nvme_commands_of_other_kinds_and_blocks(importer):

@@ -11,6 +11,10 @@ from streammix.traces.formats.cells import ROW, Cells
 from streammix.traces.formats.source import Source
 
 
+def line_has(pattern: str) -> pl.Expr:
+    return pl.col("line").str.contains(f"(?i){pattern}")
+
+
 @dataclass(frozen=True)
 class Log:
     """The patterns ignore case, and must suit both Python's and polars' engines."""
@@ -21,7 +25,7 @@ class Log:
     other: str  # lines that hold no I/O
     convert: Callable[[Iterator[Cells], Catalog], Iterator[Events]]  # chunk by chunk
     lost: str | None = None  # among the other lines, the number of events that were dropped
-    only: str = ""  # where the other lines are too many to list: how those with I/O start
+    only: pl.Expr | None = None  # where the other lines are too many to list: those with I/O
 
     def first_line(self, lines: list[str]) -> int | None:
         start = re.compile(rf"(\^C)?(?:{self.start})", re.IGNORECASE)
@@ -35,9 +39,9 @@ class Log:
             text = chunk.text.replace("^C", "")  # a terminal echoes it, wherever the output is
             lines = pl.Series("line", [text]).str.split("\n").explode()
             frame = lines.str.strip_chars().to_frame().with_row_index(ROW)
-            is_row = ~pl.col("line").str.contains(f"(?i)^(?:$|#|{self.other})")
-            if self.only:
-                is_row &= pl.col("line").str.contains(f"(?i)^{self.only}")
+            is_row = ~line_has(f"^(?:$|#|{self.other})")
+            if self.only is not None:
+                is_row &= self.only
             frame = frame.with_columns(is_row=is_row)
             if self.lost:
                 counts = frame.filter(~pl.col("is_row"))["line"].str.extract(f"(?i){self.lost}")

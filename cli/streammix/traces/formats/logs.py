@@ -6,7 +6,7 @@ import polars as pl
 
 from streammix.traces.events import SECOND, SECTOR, Catalog, Events, Stage, where
 from streammix.traces.formats.cells import Cells, has_lost_digits
-from streammix.traces.formats.lines import Log, common_events
+from streammix.traces.formats.lines import Log, common_events, line_has
 
 _MINUTE = 60 * SECOND
 _DAY = 24 * 60 * _MINUTE
@@ -153,7 +153,7 @@ LOGS = (
         other=r"\W*\w+\W+TimeStamp",
         convert=_each(_xperf),
         lost=r"Events Lost: (\d+)",
-        only=_XPERF_OP,
+        only=line_has(f"^{_XPERF_OP}"),
     ),
     Log("fio iolog v2", "fio version 2 iolog", _IOLOG_2_ROW, _IOLOG_OTHER, _iolog_2),
     Log(

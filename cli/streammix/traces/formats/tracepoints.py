@@ -8,7 +8,7 @@ import polars as pl
 
 from streammix.traces.events import FUA, SECOND, SECTOR, Catalog, Events, Op, Stage, where
 from streammix.traces.formats.cells import Cells
-from streammix.traces.formats.lines import Log, common_events
+from streammix.traces.formats.lines import Log, common_events, line_has
 
 _NVME_FUA = 1 << 14  # among the control bits of a read or write
 _NVME_OPS = {"read": "R", "write": "W", "flush": "F", "write_zeroes": "WZ", "zone_append": "ZA"}
@@ -35,6 +35,11 @@ _NVME = (
     r".*cmd=\((?:nvme_cmd_)?(?P<code>\w+)\s*"
     r"(?:slba=(?P<offset>\d+),\s+len=(?P<size>\d+),\s+ctrl=0x(?P<control>[\da-f]+))?.*\).*)"
 )
+# After the time: an event's name, a traced function or system call, a stack, or perf's own record.
+_ANY_EVENT = r"\d:\s+(\d+\s+)?([a-z][!-~]*(:\s|:$|\(|\s<-|\s->)|<[a-z ]+>|PERF_RECORD_)"
+# A time, a CPU or an I/O's fields. Stack frames, titles and the tools' remarks have none.
+_PART_OF_AN_EVENT = r"(^|\s)\d+\.\d{6,9}:|\d\s+\[\d{3}\]|\d,\d+\s+[A-Z]+\s.*\d \+ \d|cmdid=\d"
+_IS_DESTROYED = line_has(_PART_OF_AN_EVENT) & ~line_has(_ANY_EVENT)
 
 
 def _block(chunks: Iterator[Cells], catalog: Catalog) -> Iterator[Events]:
@@ -99,7 +104,7 @@ def _log(events: str, telling: str, fields: str, is_nvme: bool = False) -> Log:
         other="$",
         convert=_nvme if is_nvme else _block,
         lost=r"(?:\[LOST|_LOST lost) (\d+)",
-        only=rf".*\b({events}):",
+        only=line_has(rf"\b({events}):") | _IS_DESTROYED,
     )
 
 
