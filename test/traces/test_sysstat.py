@@ -1,6 +1,7 @@
 """Logs of iostat, sar and sadf, in the layouts that sysstat 9.0 to 12.7 print."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -100,6 +101,7 @@ LAYOUTS = {name: iostat(header=header) for name, header in HEADERS.items()} | {
     "a terminal": "$ iostat -xt 5\r\n" + iostat().replace("\n", "\r\n") + "^C\r\n$ ",
     "colours": iostat().replace("sda", "\x1b[32;22msda\x1b[0m"),
     "JSON": iostat_json(),
+    "JSON with numbers as text": re.sub(r": ([\d.]+)", r': "\1"', iostat_json()),
     "JSON of a killed iostat": iostat_json().rpartition("]")[0].rpartition("]")[0],
 }
 
@@ -146,6 +148,19 @@ def sar_logs():
 def test_sar(importer, layout):
     steps, found = played(importer, sar_logs()[layout])
     assert (steps, kinds(found)) == (expected(), ["log_directions", "log"])
+
+
+def test_sadf_pasted_or_saved_with_quotes(importer):
+    logs = sar_logs()
+    assert played(importer, f"```\n{logs['sadf -d']}```\n")[0] == expected()
+    assert played(importer, re.sub(r"[^\t\n]+", r'"\g<0>"', logs["sadf -p"]))[0] == expected()
+
+
+@pytest.mark.parametrize("layout", ["sadf -d", "sadf -p"])
+def test_two_hosts_at_one_time_are_not_taken_as_two_intervals(importer, layout):
+    text = re.sub(r"db1(.*dev8-0.*\n)", r"db1\1db2\1", sar_logs()[layout])
+    assert "but not its host, 'db1'" in importer.refusal(text)
+    assert played(importer, text, "--skip-bad-rows")[0] == expected()
 
 
 def test_a_log_without_times(importer):
@@ -215,10 +230,12 @@ def test_filters(importer):
         (iostat().replace("6000.00", "6000.00 1.00"), (), "trace:22: 'sda 6000.00 1.00"),
         (iostat().replace("6000.00", "n/a"), (), "trace:22: 'sda n/a"),
         (iostat_json().replace("6000", "six"), (), "this is no JSON"),
+        (iostat_json().replace("6000", "null"), (), "sda's r/s is null, not a number"),
+        (iostat_json().replace("6000", "NaN"), (), "sda's r/s is NaN, not a number"),
         (iostat(), ("--replay", "r"), "use --timeline or --mix"),
         (b"\x96\xd5\x75\x21\0\0", (), "sadf -d FILE"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_refusals(importer, text, args, message):
     assert message in importer.refusal(text, *args)

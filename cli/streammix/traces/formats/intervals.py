@@ -32,10 +32,10 @@ def read(
     source: Source, catalog: Catalog, devices: Sequence[str], step_s: float | None
 ) -> Counters | None:
     """None for a file that is not sysstat's. `step_s` is the interval of a log without times."""
-    if not (found := sysstat.reader_of(source.head_lines())):
+    if not (found := sysstat.read(source, catalog)):
         return None
-    name, reader = found
-    log = _collected(source.name, reader(source, catalog), catalog)
+    name, printed = found
+    log = _collected(source.name, printed, catalog)
     if not {"read_bytes", "write_bytes"} <= log.roles or not {"ios", "reads"} & log.roles:
         raise BadInput(
             f"{source.name}: no table has a disk's reads and writes; "

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from streammix import dialect
 from streammix.errors import BadInput
@@ -69,23 +69,35 @@ class Row:
     values: Mapping[str, float]  # by the roles of COLUMNS
 
 
-Reader = Callable[[Source, Catalog], Iterator[Row]]
+class _Line(NamedTuple):
+    file: str
+    number: int
+    text: str
+    may_be_cut: bool
+
+    def refuse(self, catalog: Catalog, why: str = "does not fit the header above it") -> None:
+        cause = f"{self.text.strip()[:60]!r} {why}"
+        catalog.bad_rows(f"{self.file}:{self.number}", cause, 1, self.may_be_cut)
 
 
-def reader_of(lines: list[str]) -> tuple[str, Reader] | None:
-    """The format's name and its reader, if the first lines are sysstat's."""
+_Record = tuple[_Line, list[str], list[str]]  # of sadf: the names of its figures, and its cells
+
+
+def read(source: Source, catalog: Catalog) -> tuple[str, Iterator[Row]] | None:
+    """The format's name and its rows, if the first lines are sysstat's."""
+    lines = source.head_lines()
     head = "\n".join(lines)
     if re.search(r'\{\s*"sysstat"\s*:', head):
-        return "sadf" if '"file-date"' in head else "iostat", _json_rows
+        return "sadf" if '"file-date"' in head else "iostat", _json_rows(source, catalog)
     if re.search(r"(?i)hostname\W+interval\W+timestamp", head):
-        return "sadf", _database_rows
-    if _SADF_ROW.search(head):
-        return "sadf", _field_rows
+        return "sadf", _sadf_rows(_database_records(source), catalog)
+    if _SADF_ROW.search(head.replace('"', "")):
+        return "sadf", _sadf_rows(_field_records(source), catalog)
     for line in lines:
         if header := _header(line):
-            return "sar" if header.is_sar else "iostat", _text_rows
+            return "sar" if header.is_sar else "iostat", _Tables().rows(source, catalog)
     if any(map(_BANNER.match, lines[:5])) and re.search(r"%idle|/s\b", head):
-        return "sar", _text_rows  # with other activities before the disks'
+        return "sar", _Tables().rows(source, catalog)  # with other activities before the disks'
     return None
 
 
@@ -114,19 +126,13 @@ def _clock_s(text: str) -> int | None:
     return int(epoch) if epoch else int(hours) * 3600 + int(minutes) * 60 + int(seconds)
 
 
-def _lines(source: Source) -> Iterator[tuple[int, str, bool]]:
-    """Those that are not blank, with their number and whether they may be cut off."""
+def _lines(source: Source) -> Iterator[_Line]:
+    """Those that are not blank."""
     for chunk in source.chunks():
-        for number, line in enumerate(
-            _OF_A_TERMINAL.sub("", chunk.text).split("\n"), chunk.first_line
-        ):
-            if line.strip():
-                yield number, line, chunk.may_be_cut
-
-
-def _bad_row(source: Source, catalog: Catalog, number: int, line: str, is_cut: bool) -> None:
-    cause = f"{line.strip()[:60]!r} does not fit the header above it"
-    catalog.bad_rows(f"{source.name}:{number}", cause, 1, is_cut)
+        texts = _OF_A_TERMINAL.sub("", chunk.text).split("\n")
+        for number, text in enumerate(texts, chunk.first_line):
+            if text.strip():
+                yield _Line(source.name, number, text, chunk.may_be_cut)
 
 
 @dataclass(frozen=True)
@@ -174,22 +180,22 @@ class _Tables:
         self._name = ""  # a long one has a line of its own
 
     def rows(self, source: Source, catalog: Catalog) -> Iterator[Row]:
-        for number, line, is_cut in _lines(source):
-            line, self._name = self._name + line, ""
-            figures = len(_NUMBER.findall(line))
+        for line in _lines(source):
+            text, self._name = self._name + line.text, ""
+            figures = len(_NUMBER.findall(text))
             header = self._header
-            if _BANNER.match(line) or " RESTART" in line.upper():
+            if _BANNER.match(text) or " RESTART" in text.upper():
                 self._header, self._clock_s, self._is_first = None, None, True
-            elif not figures and (found := _header(line)):
-                yield from self._begin(found, _clock_s(line))
+            elif not figures and (found := _header(text)):
+                yield from self._begin(found, _clock_s(text))
             elif (
                 not header
-                or line.lstrip().startswith("#")
-                or (figures < min(3, len(header.names)) and not (is_cut and figures))
+                or text.lstrip().startswith("#")
+                or (figures < min(3, len(header.names)) and not (line.may_be_cut and figures))
             ):
-                self._note(line, figures)
-            elif not (row := header.row(line)):
-                _bad_row(source, catalog, number, line, is_cut)
+                self._note(text, figures)
+            elif not (row := header.row(text)):
+                line._replace(text=text).refuse(catalog)
             elif not header.is_sar or row[0] is not None:  # sar's averages have no time
                 if header.is_sar and row[0] != self._report.clock_s:
                     self._report = Report(row[0])
@@ -218,61 +224,47 @@ class _Tables:
             self._name = f"{line} "
 
 
-def _text_rows(source: Source, catalog: Catalog) -> Iterator[Row]:
-    return _Tables().rows(source, catalog)
+def _sadf_rows(records: Iterable[_Record], catalog: Catalog) -> Iterator[Row]:
+    """A row's cells are its host, interval, time and device, and then its figures."""
+    report, host, time = Report(), "", None
+    for line, names, cells in records:
+        is_whole = len(cells) == 4 + len(names) and cells[1].isdecimal() and all(cells)
+        if not is_whole or (values := _values(names, cells[4:])) is None:
+            line.refuse(catalog)
+        elif cells[2].split() == time and cells[0] != host:
+            line.refuse(catalog, f"has the time of the row above, but not its host, {host!r}")
+        else:
+            if cells[2].split() != time:
+                report, host, time = Report(seconds=float(cells[1])), cells[0], cells[2].split()
+            yield Row(report, cells[3], values)
 
 
-def _timed(rows: Iterable[tuple[str, str, str, Mapping[str, float]]]) -> Iterator[Row]:
-    """From sadf's host and time, interval, device and values."""
-    report, last = Report(), None
-    for when, interval, device, values in rows:
-        if when.split() != last:
-            report, last = Report(seconds=float(interval)), when.split()
-        yield Row(report, device, values)
-
-
-def _database_rows(source: Source, catalog: Catalog) -> Iterator[Row]:
+def _database_records(source: Source) -> Iterator[_Record]:
     """`sadf -d`: a header for each activity, and a row for each interval and device."""
-
-    def rows() -> Iterator[tuple[str, str, str, Mapping[str, float]]]:
-        names: list[str] = []
-        separator = ";"
-        for number, line, is_cut in _lines(source):
-            if found := re.search(r'(?i)hostname"?\s*(\W)\s*"?interval', line):
-                separator = found[1]
-                cells = dialect.split(line.lower(), separator)
-                names = cells[4:] if cells[3:4] == ["dev"] else []
-                continue
-            cells = dialect.split(line, separator)
-            if not names or not cells or cells[0].startswith("#") or cells[1:2] == ["-1"]:
-                continue  # another activity, a comment or a restart
-            is_whole = len(cells) == 4 + len(names) and cells[1].isdecimal() and all(cells)
-            if is_whole and (values := _values(names, cells[4:])) is not None:
-                yield cells[0] + cells[2], cells[1], cells[3], values
-            else:
-                _bad_row(source, catalog, number, line, is_cut)
-
-    return _timed(rows())
+    names: list[str] = []
+    separator = ";"
+    for line in _lines(source):
+        if found := re.search(r'(?i)hostname"?\s*(\W)\s*"?interval', line.text):
+            separator = found[1]
+            cells = dialect.split(line.text.lower(), separator)
+            names = cells[4:] if cells[3:4] == ["dev"] else []
+            continue
+        cells = dialect.split(line.text, separator)
+        if not names or not cells or cells[0].startswith(("#", "```")) or cells[1:2] == ["-1"]:
+            continue  # another activity, a comment, the end of a pasted block or a restart
+        yield line, names, cells
 
 
-def _field_rows(source: Source, catalog: Catalog) -> Iterator[Row]:
+def _field_records(source: Source) -> Iterator[_Record]:
     """`sadf -p`: a line for each figure. A disk's first is its tps."""
-
-    def rows() -> Iterator[tuple[str, str, str, Mapping[str, float]]]:
-        disk = None
-        for number, line, is_cut in _lines(source):
-            cells = dialect.split(line, "\t")
-            if len(cells) == 6 and cells[4].lower() == "tps" and cells[3] != "-":
-                disk = cells[3]
-            if cells[3:4] != [disk]:
-                continue
-            is_whole = len(cells) == 6 and cells[1].isdecimal()
-            if is_whole and (values := _values([cells[4].lower()], cells[5:])) is not None:
-                yield cells[0] + cells[2], cells[1], cells[3], values
-            else:
-                _bad_row(source, catalog, number, line, is_cut)
-
-    return _timed(rows())
+    disk = None
+    for line in _lines(source):
+        cells = dialect.split(line.text, "\t")
+        if len(cells) == 6 and cells[4].lower() == "tps" and cells[3] != "-":
+            disk = cells[3]
+        if cells[3:4] == [disk]:
+            name = cells.pop(4) if len(cells) > 4 else ""
+            yield line, [name.lower()], cells
 
 
 def _json_rows(source: Source, catalog: Catalog) -> Iterator[Row]:
@@ -288,13 +280,22 @@ def _json_rows(source: Source, catalog: Catalog) -> Iterator[Row]:
                 yield Row(report, "", {})
             for disk in found.get("disk", ()):
                 device = str(disk.pop("disk_device", None) or disk.pop("disk-device"))
-                known = {key.lower(): disk[key] for key in disk if key.lower() in COLUMNS}
-                values = _values(known, [f"{value:.2f}" for value in known.values()])
-                if values is None:
-                    raise ValueError(f"{device} has a figure below 0")
-                yield Row(report, device, values)
+                yield Row(report, device, _json_values(device, disk))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise BadInput(f"{source.name}: a report is not as sysstat's are ({error})") from None
+
+
+def _json_values(device: str, disk: Mapping[str, object]) -> dict[str, float]:
+    """A converter may have made text of the numbers."""
+    cells = {
+        key.lower(): f"{value:.2f}" if isinstance(value, int | float) else str(value)
+        for key, value in disk.items()
+        if key.lower() in COLUMNS
+    }
+    if (values := _values(cells, list(cells.values()))) is None:
+        key = next(key for key in disk if not _NUMBER.fullmatch(cells.get(key.lower(), "0")))
+        raise ValueError(f"{device}'s {key} is {json.dumps(disk[key])[:40]}, not a number from 0")
+    return values
 
 
 def _json_reports(source: Source, catalog: Catalog) -> Iterator[tuple[bool, Any]]:
