@@ -35,15 +35,9 @@ _ZONE_MANAGEMENT = 0b11111 << (16 + 17)
 _CGROUP, _CGROUP_ID_BYTES = 1 << 8, 8
 _MINOR_BITS = 20
 
+_KNOWN = {1: Stage.QUEUE, 4: Stage.GET_REQUEST, 6: Stage.REQUEUE, 7: Stage.ISSUE, 8: Stage.COMPLETE}
 _NO_STAGE = 255
-_STAGES = np.full(256, _NO_STAGE, np.uint8)
-_STAGES[[1, 4, 6, 7, 8]] = (
-    Stage.QUEUE,
-    Stage.GET_REQUEST,
-    Stage.REQUEUE,
-    Stage.ISSUE,
-    Stage.COMPLETE,
-)
+_STAGES = np.array([_KNOWN.get(action, _NO_STAGE) for action in range(256)], np.uint8)
 
 
 def is_blktrace(head: bytes) -> bool:
@@ -119,11 +113,9 @@ def _events(name: str, records: Events, catalog: Catalog) -> Events:
 
     events = np.empty(len(records), EVENT)
     events["device"], events["stage"] = devices.take(needed), stages.take(needed)
-    events["time"], events["pid"], events["size"] = (
-        records["time"],
-        records["pid"],
-        records["bytes"],
-    )
+    events["time"] = records["time"]
+    events["pid"] = records["pid"]
+    events["size"] = records["bytes"]
     events["latency"] = NO_LATENCY
     events["offset"] = records["sector"] * SECTOR
     actions = records["action"].astype(np.int64)

@@ -161,6 +161,11 @@ class Cells:
             self._catalog.bad_rows(place, cause, int(np.sum(self._is_bad)), is_cut)
         return operations.settled(ev.where(events, ~self._is_bad), self._catalog)
 
+    def needed(self, events: Events) -> Events:
+        """As good(), for the kernel's events, of which an I/O has several."""
+        events = self.good(events)
+        return ev.where(events, self._catalog.is_needed(events["device"], events["stage"]))
+
     def _refuse_cells(
         self, column: str, cells: pl.Series, is_bad: pl.Series, why: Callable[[str], str]
     ) -> None:

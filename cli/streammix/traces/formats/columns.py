@@ -1,7 +1,7 @@
 """Which column of a CSV holds what, and in which unit: from its header, its shape or --columns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from streammix.errors import BadInput
@@ -9,9 +9,7 @@ from streammix.traces.events import SECOND, SECTOR, Op
 from streammix.traces.formats.cells import WINDOWS_TICK
 from streammix.traces.formats.operations import command_of
 
-REQUIRED = ("time", "op", "offset", "size")
-TIMES = ("time", "latency", "end")
-
+_REQUIRED = ("time", "op", "offset", "size")
 _NAMES = {
     "time": "time timestamp ts starttime start issuetime issued submittime arrivaltime datetime",
     "op": "op operation opcode type iotype optype rw rwbs readwrite direction dir action",
@@ -41,13 +39,11 @@ _SIZE_UNITS = {
     "4k|4096b?": 1 << 12,
     "mb|mib": 1 << 20,
 }
-_ONE_MEANS = {"1r(ead)?|0w(rite)?": Op.READ, "1w(rite)?|0r(ead)?": Op.WRITE}
 _UNITS: dict[str, Mapping[str, int]] = {
-    "op": _ONE_MEANS,
-    "offset": _SIZE_UNITS,
-    "size": _SIZE_UNITS,
+    "op": {"1r(ead)?|0w(rite)?": Op.READ, "1w(rite)?|0r(ead)?": Op.WRITE},  # what 1 means
+    **dict.fromkeys(("offset", "size"), _SIZE_UNITS),
+    **dict.fromkeys(("time", "latency", "end"), _TIME_UNITS),
 }
-_UNITS |= dict.fromkeys(TIMES, _TIME_UNITS)
 
 
 @dataclass(frozen=True)
@@ -78,9 +74,9 @@ def column(name: str) -> Column | None:
     return None
 
 
-def missing(columns: Columns) -> list[str]:
+def missing(columns: Iterable[Column | None]) -> list[str]:
     roles = {column.role for column in columns if column}
-    return [role for role in REQUIRED if role not in roles]
+    return [role for role in _REQUIRED if role not in roles]
 
 
 def repeated(columns: Columns) -> str | None:

@@ -48,9 +48,9 @@ def find_table(name: str, lines: list[str], given: Columns | None) -> Table | No
         return None
     header = None if columns.looks_like_data(start.cells) else start.cells
     rows = [dialect.split(line, start.separator) for line in lines[start.index :][:20]]
+    above = dialect.split(lines[start.index - 1], start.separator) if start.index else []
     table = partial(Table, separator=start.separator, first_line=start.index, header=header)
     if given:
-        above = dialect.split(lines[start.index - 1], start.separator) if start.index else []
         if not header and len(above) >= len(given) and not any(c[:1].isdecimal() for c in above):
             return table("CSV", given, first_line=start.index - 1, header=above, width=None)
         return table("CSV", given, width=None)
@@ -58,7 +58,7 @@ def find_table(name: str, lines: list[str], given: Columns | None) -> Table | No
         if layout := known.by_header(header) if header else _by_shape(known, rows):
             return table(known.name, layout, width=len(layout))
     if not header:
-        _explain_no_header(name, lines, start, rows)
+        _explain_no_header(name, above, start, rows)
         return None
     layout = tuple(map(columns.column, header))
     if twice := columns.repeated(layout):
@@ -71,7 +71,7 @@ def find_table(name: str, lines: list[str], given: Columns | None) -> Table | No
 def _is_header(cells: list[str]) -> bool:
     if cells[0].startswith("#") and len(cells[0].split()) > 2:
         return False
-    return len(cells) >= 4 and not columns.missing(tuple(map(columns.column, cells)))
+    return len(cells) >= 4 and not columns.missing(map(columns.column, cells))
 
 
 def _is_wide_data(cells: list[str]) -> bool:
@@ -100,7 +100,7 @@ def _has_shape(known: columns.Known, rows: list[list[str]]) -> bool:
 
 
 def _explain_no_header(
-    name: str, lines: list[str], start: dialect.Row, rows: list[list[str]]
+    name: str, above: list[str], start: dialect.Row, rows: list[list[str]]
 ) -> None:
     for known in columns.KNOWN:
         if _has_shape(known, rows):
@@ -108,9 +108,8 @@ def _explain_no_header(
                 f"{name}: no header names the columns; if this is in {known.name}'s format, "
                 f"pass --columns {known.text}"
             )
-    above = dialect.split(lines[start.index - 1], start.separator) if start.index else []
     if len(above) >= len(start.cells):
-        absent = " or ".join(columns.missing(tuple(map(columns.column, above))))
+        absent = " or ".join(columns.missing(map(columns.column, above)))
         raise BadInput(
             f"{name}:{start.index}: the header has no column that is known as {absent}; "
             f"name the columns in order, as in --columns {columns.ALIBABA.text}"
@@ -131,7 +130,7 @@ class Reader:
             cells.line_of = partial(self._line_of, chunk)
             if cells.frame.height:
                 self._settle_units(cells.frame)
-                self._check_shape(cells, chunk)
+                self._check_shape(cells)
                 events = cells.good(self._events(cells))
                 self._doubt_bytes(events)
                 yield events
@@ -195,9 +194,7 @@ class Reader:
     def _settle_units(self, frame: pl.DataFrame) -> None:
         """Give times without a unit the one that their values show, and say so."""
         if self._units["time"] is None:
-            self._units["time"] = self._unit_of_times(
-                trimmed(frame["time"].head(1000)).drop_nulls()
-            )
+            self._units["time"] = self._unit_of_times(frame["time"])
         if self._units.get("end", 1) is None:
             self._units["end"] = self._units["time"]
         if self._units.get("latency", 1) is None:
@@ -222,7 +219,8 @@ class Reader:
                 raise BadInput(f"{self._source.name}: {odd[0]} bytes is no block size; {advice}")
             self._warn(f"byte {odd[0]} is not the start of a block; {advice}")
 
-    def _unit_of_times(self, times: pl.Series) -> int:
+    def _unit_of_times(self, cells: pl.Series) -> int:
+        times = trimmed(cells.head(1000)).drop_nulls()
         first = times[0] if len(times) else ""
         if re.match(r"\d{4}-\d\d-\d\d", first):
             return _DATE
@@ -240,14 +238,14 @@ class Reader:
     def _warn(self, message: str) -> None:
         self._catalog.warn(f"{self._source.name}: {message}")
 
-    def _check_shape(self, cells: Cells, chunk: Chunk) -> None:
+    def _check_shape(self, cells: Cells) -> None:
         surplus = cells.frame[_SURPLUS]
         if self._table.width and surplus.null_count() < len(surplus):
             cells.refuse(
                 trimmed(surplus).is_not_null().to_numpy(),
                 lambda _: f"the row has more than {self._table.width} cells",
             )
-        if chunk.may_be_cut and self._is_cut_in_last_cell(chunk):
+        if cells.chunk.may_be_cut and self._is_cut_in_last_cell(cells.chunk):
             cells.refuse_as_cut()
 
     def _is_cut_in_last_cell(self, chunk: Chunk) -> bool:

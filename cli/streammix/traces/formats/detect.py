@@ -40,9 +40,10 @@ def expand(paths: Sequence[str], catalog: Catalog) -> list[str]:
             if files.setdefault(Path(name).resolve(), name) is not name:
                 catalog.warn(f"{name} is given twice, and read once")
     for stem in {m[1] for file in files if (m := _PER_CPU.fullmatch(str(file)))}:
-        if others := [file.name for file in _per_cpu_files(Path(stem)) if file not in files]:
+        there = _per_cpu_files(Path(stem))
+        if others := [file.name for file in there if file not in files]:
             catalog.warn(f"other CPUs' files of the same trace are not read: {', '.join(others)}")
-        cpus = {int(m[2]) for f in _per_cpu_files(Path(stem)) if (m := _PER_CPU.fullmatch(str(f)))}
+        cpus = set(there.values())
         if missing := set(range(min(max(cpus, default=0), _MOST_CPUS))) - cpus:
             names = listed((f"{Path(stem).name}.{cpu}" for cpu in missing), 6)
             catalog.doubt(
@@ -64,9 +65,10 @@ def _files_of(path: str) -> list[str]:
     return ([] if Path(path).exists() else [str(f) for f in _per_cpu_files(stem)]) or [path]
 
 
-def _per_cpu_files(stem: Path) -> list[Path]:
-    matches = map(_PER_CPU.fullmatch, map(str, stem.parent.glob("*.blktrace.*")))
-    return sorted(Path(match[0]) for match in matches if match and match[1] == str(stem))
+def _per_cpu_files(stem: Path) -> dict[Path, int]:
+    """Each with the number of its CPU."""
+    matches = map(_PER_CPU.fullmatch, map(str, sorted(stem.parent.glob("*.blktrace.*"))))
+    return {Path(match[0]): int(match[2]) for match in matches if match and match[1] == str(stem)}
 
 
 def definition_reader(source: Source) -> definitions.Reader | None:
@@ -117,8 +119,9 @@ def _note_title(source: Source, lines: list[str], catalog: Catalog, expected: st
 
 
 def _why_unknown(head: bytes) -> str:
-    if advice := next((text for magic, text in _NEED_A_TOOL.items() if head.startswith(magic)), ""):
-        return advice
+    for magic, advice in _NEED_A_TOOL.items():
+        if head.startswith(magic):
+            return advice
     if head.startswith((b"PK\3\4", b"7z\xbc\xaf")) or head[257:262] == b"ustar":
         return "this is an archive or a workbook; unpack it, or save it as CSV"
     if re.search(rb"TIME\(ms\)\s+DISK|TIME\(ms\)\s+COMM|Attach\w+ \d+ probes", head):

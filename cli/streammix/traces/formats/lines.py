@@ -47,10 +47,8 @@ class Log:
                 counts = frame.filter(~pl.col("is_row"))["line"].str.extract(f"(?i){self.lost}")
                 catalog.lost += int(counts.cast(pl.Int64, strict=False).sum())
             frame = frame.filter("is_row")
-            groups = (
-                pl.col("line").str.extract_groups(f"(?i)^(?P<whole>{self.row})$").struct.unnest()
-            )
-            cells = Cells(source.name, chunk, catalog, frame.with_columns(groups))
+            groups = pl.col("line").str.extract_groups(f"(?i)^(?P<whole>{self.row})$")
+            cells = Cells(source.name, chunk, catalog, frame.with_columns(groups.struct.unnest()))
             if frame.height:
                 self._refuse_strangers(cells)
                 yield cells

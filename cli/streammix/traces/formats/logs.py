@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from streammix.traces.events import SECOND, SECTOR, Catalog, Events, Stage, where
+from streammix.traces.events import SECOND, SECTOR, Catalog, Events, Stage
 from streammix.traces.formats.cells import Cells, has_lost_digits
 from streammix.traces.formats.lines import Log, common_events, line_has
 
@@ -20,7 +20,7 @@ def _each(
     return lambda chunks, catalog: (convert(cells, catalog) for cells in chunks)
 
 
-def _blkparse(cells: Cells, catalog: Catalog) -> Events:
+def _blkparse(cells: Cells, _: Catalog) -> Events:
     is_other = pl.col("command").is_not_null() & ~pl.col("op").str.contains("^[Ff]")
     cells.frame = cells.frame.with_columns(
         op=pl.when(is_other).then(pl.lit("N")).otherwise("op"),
@@ -33,8 +33,7 @@ def _blkparse(cells: Cells, catalog: Catalog) -> Events:
     events["time"][(_BLKPARSE_ZERO - events["time"]) // _DAY == 0] -= _BLKPARSE_ZERO
     letters = cells.frame["stage"].str.to_uppercase()
     events["stage"] = letters.replace_strict(stages, default=Stage.COMPLETE).to_numpy()
-    events = cells.good(events)
-    return where(events, catalog.is_needed(events["device"], events["stage"]))
+    return cells.needed(events)
 
 
 def _biosnoop(cells: Cells, catalog: Catalog) -> Events:
@@ -84,9 +83,8 @@ def _iolog_2(chunks: Iterator[Cells], catalog: Catalog) -> Iterator[Events]:
     for cells in chunks:
         is_wait = pl.col("op").str.to_lowercase() == "wait"
         waits = pl.when(is_wait).then(pl.col("offset").cast(pl.Int64, strict=False)).fill_null(0)
-        frame = cells.frame.with_columns(time=(waited_us + waits.cum_sum()).cast(pl.String))
-        waited_us = int(frame["time"][-1])
-        cells.frame = frame
+        cells.frame = cells.frame.with_columns(time=(waited_us + waits.cum_sum()).cast(pl.String))
+        waited_us = int(cells.frame["time"][-1])
         cells.keep(~is_wait.fill_null(False))
         if cells.frame.height:
             yield _iolog(cells, catalog)

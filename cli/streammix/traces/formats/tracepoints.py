@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from streammix.traces.events import FUA, SECOND, SECTOR, Catalog, Events, Op, Stage, where
+from streammix.traces.events import FUA, SECOND, SECTOR, Catalog, Events, Op, Stage
 from streammix.traces.formats.cells import Cells
 from streammix.traces.formats.lines import Log, common_events, line_has
 
@@ -42,7 +42,7 @@ _PART_OF_AN_EVENT = r"(^|\s)\d+\.\d{6,9}:|\d\s+\[\d{3}\]|\d,\d+\s+[A-Z]+\s.*\d \
 _IS_DESTROYED = line_has(_PART_OF_AN_EVENT) & ~line_has(_ANY_EVENT)
 
 
-def _block(chunks: Iterator[Cells], catalog: Catalog) -> Iterator[Events]:
+def _block(chunks: Iterator[Cells], _: Catalog) -> Iterator[Events]:
     for cells in chunks:
         is_flush = pl.col("size") == "0"  # its sector may be -1
         cells.frame = cells.frame.with_columns(
@@ -51,8 +51,7 @@ def _block(chunks: Iterator[Cells], catalog: Catalog) -> Iterator[Events]:
         events = common_events(cells, SECOND, SECTOR, SECTOR)
         names = cells.frame["event"].str.to_lowercase()
         events["stage"] = names.replace_strict(_STAGES, default=Stage.ISSUE).to_numpy()
-        events = cells.good(events)
-        yield where(events, catalog.is_needed(events["device"], events["stage"]))
+        yield cells.needed(events)
 
 
 def _nvme(chunks: Iterator[Cells], catalog: Catalog) -> Iterator[Events]:
@@ -92,8 +91,7 @@ def _nvme(chunks: Iterator[Cells], catalog: Catalog) -> Iterator[Events]:
         control = frame["control"].str.to_integer(base=16, strict=False).fill_null(0).to_numpy()
         events["flags"][(control & _NVME_FUA != 0) & (events["op"] != Op.READ)] = FUA
         events["stage"] = np.where(frame["is_end"].to_numpy(), Stage.COMPLETE, Stage.ISSUE)
-        events = cells.good(events)
-        yield where(events, catalog.is_needed(events["device"], events["stage"]))
+        yield cells.needed(events)
 
 
 def _log(events: str, telling: str, fields: str, is_nvme: bool = False) -> Log:

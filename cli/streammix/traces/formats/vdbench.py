@@ -19,18 +19,9 @@ _KINDS = ("hd", "host", "rg", "sd", "wd", "rd", "fsd", "fwd")
 _SHAPE = ("xfersize", "rdpct", "seekpct")
 _PLACING = ("range", "align")
 _DATA = ("compratio", "dedupratio", "dedupunit")
-# Vdbench takes any start of a keyword.
-_KEYWORDS: tuple[str, ...] = (
-    *_SHAPE,
-    "skew",
-    "range",
-    "readpct",
-    "writepct",
-    "wrpct",
-    "iorate",
-    "interval",
-)
-_KEYWORDS += ("elapsed", "threads", "warmup", "align", "hotband", "priority", *_DATA)
+_OF_THE_LOAD = ("iorate", "interval", "elapsed", "threads", "warmup")
+_OTHERS = ("skew", "range", "readpct", "writepct", "wrpct", "align", "hotband", "priority")
+_KEYWORDS = (*_SHAPE, *_OTHERS, *_OF_THE_LOAD, *_DATA)  # Vdbench takes any start of one
 _WITHOUT_EFFECT = {"sd", "wd", "hd", "host", "lun", "interval"}
 _ADVICE = {
     "iorate": "use --iops",
@@ -49,12 +40,15 @@ class _Setting:
     values: list[str]
     place: str
 
-    def __str__(self) -> str:
+    @property
+    def where(self) -> str:
+        """Its place and its text, with which a message about it starts."""
         text = ",".join(self.values)
-        return f"{self.key}=({text})" if len(self.values) > 1 else f"{self.key}={text}"
+        value = f"({text})" if len(self.values) > 1 else text
+        return f"{self.place}: {self.key}={value}"
 
     def refusal(self, cause: str) -> BadInput:
-        return BadInput(f"{self.place}: {self}: {cause}")
+        return BadInput(f"{self.where}: {cause}")
 
     def percentage(self, index: int = 0) -> float:
         return definitions.percentage(self.values[index], self.place, self.key)
@@ -63,6 +57,10 @@ class _Setting:
     def first(self) -> str:
         """Of a list or a span of values, each of which is a run."""
         return self.values[0].split("-")[0] or self.values[0]
+
+    def note_series(self, topic: str, notes: Notes) -> None:
+        if self.values != [self.first]:
+            notes.add(topic, f"{self.where} is a series of runs; the mix is of the first")
 
     def size(self, index: int) -> int:
         return round(self._number(self.values[index], "a size such as 512 or 4k"))
@@ -254,11 +252,7 @@ def _overrides(run: _Entry, notes: Notes) -> dict[str, _Setting]:
     for key in _SHAPE:
         if setting := run.settings.get(key):
             overrides[key] = _Setting(key, [setting.first], setting.place)
-            if setting.values != [setting.first]:
-                notes.add(
-                    f"series of {key}",
-                    f"{setting.place}: {setting} is a series of runs; the mix is of the first",
-                )
+            setting.note_series(f"series of {key}", notes)
     return overrides
 
 
@@ -274,10 +268,7 @@ def _shares(loads: list[_Entry], run: _Entry, file: str, notes: Notes) -> list[f
                 f"{file}: wd={others[0].name} gets the I/Os that the wds with an iorate leave, so "
                 f"its share depends on the target; give rd={run.name} an iorate in numbers"
             )
-        if total.values != [total.first]:
-            notes.add(
-                "rates", f"{total.place}: {total} is a series of runs; the mix is of the first"
-            )
+        total.note_series("rates", notes)
         left = max(total.rate() - sum(own), 0)
     skews = iter(_skews(others, run, file) if others else [])
     return [rate or left * next(skews) for rate in own]
@@ -296,32 +287,23 @@ def _streams(settings: dict[str, _Setting], share: float, notes: Notes) -> list[
     reads = settings["rdpct"].percentage() if "rdpct" in settings else 100
     random = _random_percentage(settings["seekpct"], notes) if "seekpct" in settings else 100
     sizes = _sizes(settings["xfersize"]) if "xfersize" in settings else [(_DEFAULT_SIZE, 1.0)]
-    band = settings.get("hotband")
-    if band:
-        notes.add("hotband", f"{band.place}: {band} is a range here, and uniform; see dist=")
+    if band := settings.get("hotband"):
+        notes.add("hotband", f"{band.where} is a range here, and uniform; see dist=")
     keys = _range(place, notes) if (place := band or settings.get("range")) else ""
     align = settings["align"].size(0) if "align" in settings else 0
-    return [
-        stream
-        for size, part in sizes
-        for stream in workload.split_by_percent(
-            size, share * part, reads, random, keys, align or size
-        )
-    ]
+    streams = []
+    for size, part in sizes:
+        streams += workload.split_by_percent(size, share * part, reads, random, keys, align or size)
+    return streams
 
 
 def _random_percentage(setting: _Setting, notes: Notes) -> float:
     word = setting.values[0].lower()
     if word in ("eof", "-1"):
-        notes.add(
-            "eof", f"{setting.place}: {setting} is sequential here, and does not stop at the end"
-        )
+        notes.add("eof", f"{setting.where} is sequential here, and does not stop at the end")
         return 0
     if word and "poisson".startswith(word):
-        notes.add(
-            "poisson",
-            f"{setting.place}: {setting} has no equivalent and is uniform here; see dist=",
-        )
+        notes.add("poisson", f"{setting.where} has no equivalent and is uniform here; see dist=")
         return 100
     if word and ("sequential".startswith(word) or word == "seqnz"):
         return 0
@@ -360,7 +342,7 @@ def _range(setting: _Setting, notes: Notes) -> str:
         return f":range={setting.percentage(0):g}%-{setting.percentage(1):g}%"
     if low > 200 or (low == 0 and high > 200):
         return f":range={units.size_text(low)}-{units.size_text(high)}"
-    notes.add("range", f"{setting.place}: {setting} has no equivalent, and is left out")
+    notes.add("range", f"{setting.where} has no equivalent, and is left out")
     return ""
 
 
@@ -371,4 +353,4 @@ def _warn_of_the_rest(entry: _Entry, notes: Notes) -> None:
         is_flat_out = key == "iorate" and setting.values == ["max"]
         if key not in used and key not in _WITHOUT_EFFECT and not is_flat_out:
             advice = f"; {_ADVICE[key]}" if key in _ADVICE else ""
-            notes.add(key, f"{setting.place}: {setting} has no equivalent in a mix{advice}")
+            notes.add(key, f"{setting.where} has no equivalent in a mix{advice}")
