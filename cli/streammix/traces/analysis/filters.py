@@ -20,9 +20,8 @@ class Filter:
         self._devices = [
             code for name in request.devices for code in ev.devices_named(name, catalog.devices)
         ]
-        self._pids = catalog.chosen_pids | {
-            int(name) for name in catalog.wanted_processes if name.isdecimal()
-        }
+        numbers = [int(name) for name in catalog.wanted_processes if name.isdecimal()]
+        self._pids = [*catalog.chosen_pids, *numbers]
 
     def apply(self, batches: Iterable[Events]) -> Iterator[Events]:
         for ios in batches:
@@ -41,7 +40,7 @@ class Filter:
         if self._devices:
             is_kept &= np.isin(ios["device"], self._devices)
         if self._catalog.wanted_processes:
-            is_kept &= np.isin(ios["pid"], list(self._pids))
+            is_kept &= np.isin(ios["pid"], self._pids)
         is_early = since < (self._request.from_ns or 0)
         if self._earlier:
             self._earlier.add(ev.where(ios, is_kept & is_early))

@@ -6,7 +6,6 @@ pairs them into I/Os, filters these, and counts them.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -61,6 +60,10 @@ class Loader:
         is_coarse = len(self._parts_of_seconds) == 1 and not self._catalog.has_exact_times
         return is_coarse and self.events.last_key > self.events.first_key
 
+    @property
+    def seconds(self) -> float:
+        return (self.events.last_key - self.events.first_key) / SECOND
+
     def add(self, file: str, name: str | None, batches: Iterable[Events]) -> None:
         """The events of a file, and its format's name."""
         self.files.append(file)
@@ -82,8 +85,7 @@ class Loader:
 
     def _refuse_untimed(self) -> None:
         request = self._request
-        spans = request.from_ns, request.to_ns, request.busiest_ns, request.max_idle_ns
-        if self._catalog.untimed and (request.for_timeline or request.for_replay or any(spans)):
+        if self._catalog.untimed and (request.for_timeline or request.for_replay or request.is_cut):
             raise BadInput(
                 f"a timeline, a replay or a time span needs times, but {self._catalog.untimed}"
             )
@@ -95,9 +97,8 @@ def analyse(
     """The second pass. It fills `playlist`, if there is one."""
     if not loader.events.rows or not loader.format:
         raise ev.NoIo(f"{listed(loader.files, 3)}: the trace has no I/O")
-    loader.events.finish()
-    is_cut = request.max_idle_ns or request.busiest_ns or request.from_ns or request.to_ns
-    if not (catalog.untimed or is_cut) and (finding := loader.strays.finding()):
+    loader.events.flush()
+    if not (catalog.untimed or request.is_cut) and (finding := loader.strays.finding()):
         catalog.doubt("trace_times", finding)
     request = _with_stretches(loader, request, catalog, watcher)
     chosen = Filter(request, catalog, playlist.warm_up if playlist and request.busiest_ns else None)
@@ -114,9 +115,7 @@ def analyse(
         if playlist:
             playlist.add(ios, codes)
 
-    with ExitStack() as files:
-        files.enter_context(tally.by_step)
-        waiting = files.enter_context(Sorter(ev.lanes))
+    with tally.by_step, Sorter(ev.lanes) as waiting:
         batches = chosen.apply(_ios(loader, catalog, watcher))
         for ios in cuts.apply(_commands(batches, catalog, request.for_replay)):
             totals = totals or _start_counting(ios, loader, request, chosen)
@@ -128,14 +127,13 @@ def analyse(
                 waiting.add(ios)
             else:
                 count(ios, is_sequential, totals)
-        if not totals or totals.ios == totals.flushes:
+        if not totals or not totals.ios:
             raise BadInput(_why_nothing(loader, catalog, chosen))
         for ios in merged(waiting, "classifying", watcher):
             count(ios, classifier.is_sequential(ios), totals)
 
-        if playlist:
-            playlist.has_whole_seconds = loader.has_whole_seconds and playlist.has_ties
-        if playlist and playlist.has_whole_seconds:
+        if playlist and playlist.has_ties and loader.has_whole_seconds:
+            playlist.has_whole_seconds = True
             catalog.doubt(
                 "trace_seconds",
                 "the trace's times are whole seconds, so its I/Os arrive at random within each, "
@@ -150,7 +148,7 @@ def analyse(
     return Trace(
         format=loader.format,
         devices=[name for name, code in catalog.devices.items() if totals.has_io[code] and name],
-        ios=totals.ios - totals.flushes,
+        ios=totals.ios,
         flushes=totals.flushes,
         filtered=chosen.dropped,
         from_s=(request.from_ns or 0) / SECOND,
@@ -164,7 +162,7 @@ def analyse(
         peak=habits.arrivals.peak() if steps else None,
         reuse=habits.reuse.result(),
         arrivals=habits.arrivals.result() if steps else None,
-        whole_s=(loader.events.last_key - loader.events.first_key) / SECOND if steps else None,
+        whole_s=loader.seconds if steps else None,
     )
 
 
@@ -233,9 +231,7 @@ def _start_counting(ios: Events, loader: Loader, request: Request, chosen: Filte
 def _why_nothing(loader: Loader, catalog: Catalog, chosen: Filter) -> str:
     if not chosen.dropped:
         return "the trace has no reads, writes or trims"
-    facts = (
-        f"it spans {units.duration((loader.events.last_key - loader.events.first_key) / SECOND)}"
-    )
+    facts = f"it spans {units.duration(loader.seconds)}"
     if catalog.wanted_processes:
         facts += f", and the processes that it names are: {listed(catalog.processes)}"
     return f"none of the trace's {chosen.dropped:,} I/Os passes the filters; {facts}"
@@ -253,16 +249,14 @@ def _steps(
     if totals.resolution_ns >= SECOND and totals.step_ns % SECOND and request.for_timeline:
         catalog.warn("the trace's times are whole seconds, so --step should be too")
     table = tally.table(streams if request.for_timeline else streams[:MAP_STREAMS], count)
-    ios = totals.ios - totals.flushes
-    has_depth = totals.without_latency < ios
+    has_depth = totals.without_latency < totals.ios
     require_depth(request, has_depth)
     if has_depth and totals.without_latency:
         catalog.warn(
-            f"{totals.without_latency:,} of {ios:,} I/Os have no completion; "
+            f"{totals.without_latency:,} of {totals.ios:,} I/Os have no completion; "
             "they count in the streams and the IOPS, but not in the queue depth"
         )
     depth = totals.depth.means()[:count] if has_depth else None
-    lengths = np.append(
-        np.full(count - 1, totals.step_ns), totals.last_step_ns(int(table[-1].sum()))
-    )
+    lengths = np.full(count, totals.step_ns)
+    lengths[-1] = totals.last_step_ns(int(table[-1].sum()))
     return Steps(totals.step_ns, lengths / SECOND, table, depth)

@@ -13,7 +13,7 @@ import polars as pl
 from streammix.traces.events import Floats, Integers, Mask, stable_order
 
 BLOCK = 4096
-CACHE_PARTS = np.arange(1, 101) / 100  # of the footprint: the sizes at which curves are compared
+CACHE_PARTS = np.arange(1, 101) / 100  # of the footprint
 CONTINUED = -1  # in place of the group, for the block in which a sequential I/O's forerunner ended
 NEW = -1  # in place of a distance's bin
 _BINS_AN_OCTAVE = 128
@@ -59,6 +59,15 @@ class Reuse:
     @property
     def footprint(self) -> float:
         return min(max(float(self._beyond(np.array([np.finfo(float).max]))[0]), 1), self.accesses)
+
+    @property
+    def caches(self) -> Floats:
+        """The sizes at which curves are compared."""
+        return CACHE_PARTS * self.footprint
+
+    @property
+    def curve(self) -> Floats:
+        return self.hit_ratios(self.caches)
 
     def _beyond(self, sizes: Floats) -> Floats:
         rising = self.counts.sort("distance")

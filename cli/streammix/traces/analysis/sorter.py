@@ -36,7 +36,7 @@ class Sorter:
 
     def __init__(self, key: Callable[[Events], Integers]) -> None:
         self.rows = 0
-        self.first_key, self.last_key = 2**63, -(2**63)  # known after finish()
+        self.first_key, self.last_key = 2**63, -(2**63)  # known after flush()
         self._key = key
         self._waiting: list[Events] = []
         self._waiting_rows = 0
@@ -59,13 +59,10 @@ class Sorter:
         self._waiting_rows += len(rows)
         self.rows += len(rows)
         if self._waiting_rows >= RUN_ROWS:
-            self._write_run()
-
-    def finish(self) -> None:
-        self._write_run()
+            self.flush()
 
     def merged(self) -> Iterator[Events]:
-        self.finish()
+        self.flush()
         held: dict[int, Events] = {}
         fresh_rows = 0
         for block in sorted(self._blocks):
@@ -88,7 +85,8 @@ class Sorter:
         is_in_runs = descents * LONG_RUN_ROWS < len(keys)
         return rows.take(np.argsort(keys, kind="stable") if is_in_runs else stable_order(keys))
 
-    def _write_run(self) -> None:
+    def flush(self) -> None:
+        """Writes the rows that wait as one sorted run."""
         if not self._waiting:
             return
         run = self._sorted(self._waiting)

@@ -39,9 +39,8 @@ class IdleCuts:
         previous = None
         for ios in batches:
             if self._longest_ns:
-                gaps = np.diff(
-                    ios["time"], prepend=ios["time"][0] if previous is None else previous
-                )
+                before = ios["time"][0] if previous is None else previous
+                gaps = np.diff(ios["time"], prepend=before)
                 previous = int(ios["time"][-1])
                 cuts = self.cut_ns + np.cumsum(np.maximum(gaps - self._longest_ns, 0))
                 ios["time"] -= cuts

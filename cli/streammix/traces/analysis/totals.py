@@ -15,7 +15,7 @@ _ENOUGH_FOR_A_RATE = 100
 
 
 class Totals:
-    """Takes I/Os in the order of time. Flushes count among them."""
+    """Takes I/Os in the order of time. Flushes count in the rates, but not in `ios`."""
 
     def __init__(self, origin_ns: int, end_ns: int, request: Request) -> None:
         self.origin_ns = self.last_ns = origin_ns
@@ -29,9 +29,9 @@ class Totals:
         since = ios["time"] - self.origin_ns
         is_timed = ios["latency"] != ev.NO_LATENCY
         self.depth.add(since[is_timed], ios["latency"][is_timed])
-        self.ios += len(ios)
         self.last_ns = int(ios["time"][-1])
         placed = ev.where(ios, ios["size"] > 0)
+        self.ios += len(placed)
         self.flushes += len(ios) - len(placed)
         self.without_latency += int(np.sum(placed["latency"] == ev.NO_LATENCY))
         self.low = int(placed["offset"].min(initial=self.low))
@@ -50,10 +50,8 @@ class Totals:
         return first_to_last_ns + max(first_to_last_ns // (ios - 1), self.resolution_ns)
 
     def mean_iops(self) -> float | None:
-        used = self.last_ns - self.origin_ns
-        return (
-            self.ios * SECOND / self._length_ns(used, self.ios) if used and self.ios > 1 else None
-        )
+        used, count = self.last_ns - self.origin_ns, self.ios + self.flushes
+        return count * SECOND / self._length_ns(used, count) if used and count > 1 else None
 
     def last_step_ns(self, ios_in_it: int) -> int:
         """The trace ends somewhere in its last step, and the step's IOPS must not suffer.
@@ -64,7 +62,8 @@ class Totals:
         if not used or ios_in_it < 2:
             return self.step_ns
         length = self._length_ns(used, ios_in_it)
-        if 10 * length < self.step_ns and ios_in_it >= min(self.ios, _ENOUGH_FOR_A_RATE):
+        enough = min(self.ios + self.flushes, _ENOUGH_FOR_A_RATE)
+        if 10 * length < self.step_ns and ios_in_it >= enough:
             return math.ceil(length / 1000) * 1000
         hundredths = max(10, math.ceil(100 * length / self.step_ns))
         return self.step_ns if hundredths >= 95 else self.step_ns * hundredths // 100

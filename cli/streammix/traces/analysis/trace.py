@@ -34,6 +34,11 @@ class Request:
     keep_range: bool = False
     for_fit: bool = False
 
+    @property
+    def is_cut(self) -> bool:
+        """Whether some of the trace's time is to be left out."""
+        return any((self.from_ns, self.to_ns, self.busiest_ns, self.max_idle_ns))
+
 
 def require_depth(request: Request, has_depth: bool) -> None:
     if request.needs_depth and not has_depth:

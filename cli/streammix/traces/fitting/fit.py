@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from streammix.errors import BadInput
-from streammix.traces.analysis.reuse import CACHE_PARTS, Reuse
+from streammix.traces.analysis.reuse import Reuse
 from streammix.traces.analysis.sorter import scratch_folder
 from streammix.traces.analysis.trace import Trace
 from streammix.traces.events import Floats
@@ -31,7 +31,7 @@ Writer = Callable[[Path, Trace], None]
 @dataclass(frozen=True)
 class Fit:
     trace: Trace  # with the streams' keys and the settings
-    hit_ratios: Floats  # at CACHE_PARTS of the trace's footprint
+    hit_ratios: Floats  # at the trace's Reuse.caches
     error: float
     is_pooled: bool
     bursts: bursts.Bursts | None
@@ -44,20 +44,15 @@ class _Attempt:
     error: float
 
 
-@dataclass
 class _Search:
-    trace: Trace
-    wanted: Reuse
-    path: Path
-    write: Writer
-    advance: Callable[[int], None]
-
-    def __post_init__(self) -> None:
-        ios = sum(stream.ios or 0 for stream in self.trace.streams)
+    def __init__(self, trace: Trace, path: Path, write: Writer, watcher: Watcher) -> None:
+        assert trace.reuse
+        self.trace, self.wanted, self.path, self.write = trace, trace.reuse, path, write
+        self.advance = watcher.stage("fitting", None)
+        ios = sum(stream.ios or 0 for stream in trace.streams)
         self.part = min(1, _MOST_IOS_PLAYED / ios)
-        is_short = self.wanted.accesses < _FEW_ACCESSES and self.path.suffix == ".mix"
+        is_short = self.wanted.accesses < _FEW_ACCESSES and path.suffix == ".mix"
         self.lengths = [ios, ios + 1, 2 * ios, 3 * ios] if is_short else [ios]
-        self.sizes = CACHE_PARTS * self.wanted.footprint
 
     def lacking(self, runs: list[Reuse], sizes: Floats) -> Floats:
         """Of the hit ratio, by run and cache size."""
@@ -68,7 +63,8 @@ class _Search:
         self.write(self.path, replace(self.trace, streams=streams, settings=draft.settings))
         runs = [engine.reuse_of(self.path, streams, ios, self.part) for ios in self.lengths]
         self.advance(1)
-        return _Attempt(draft, runs, np.abs(self.lacking(runs, self.sizes)).mean(axis=1).max())
+        errors = np.abs(self.lacking(runs, self.wanted.caches)).mean(axis=1)
+        return _Attempt(draft, runs, errors.max())
 
     def correct_aim(self, best: _Attempt) -> _Attempt:
         last = best
@@ -99,26 +95,23 @@ def _better(one: _Attempt, other: _Attempt) -> _Attempt:
 def fit(trace: Trace, is_timeline: bool, write: Writer, watcher: Watcher) -> Fit:
     if not trace.reuse or not any(s.pattern.endswith(("read", "write")) for s in trace.streams):
         raise BadInput("--fit needs reads or writes, and there are none")
-    advance = watcher.stage("fitting", None)
     draft = locality.first_draft(trace.reuse, trace.streams)
     with tempfile.TemporaryDirectory(prefix="streammix-fit-", dir=scratch_folder()) as folder:
         path = Path(folder, "draft.csv" if is_timeline else "draft.mix")
-        search = _Search(trace, trace.reuse, path, write, advance)
+        search = _Search(trace, path, write, watcher)
         best = search.correct_hits(search.correct_aim(search.play(draft)))
         if is_timeline and best.error > _NOT_WORTH_POOLING:
             best = _better(best, search.correct_hits(search.play(draft.pooled())))
 
     timing = None
-    if trace.arrivals and trace.steps:
-        timing = (
-            bursts.of_timeline(trace.arrivals, trace.steps)
-            if is_timeline
-            else bursts.of_mix(trace.arrivals)
-        )
+    if trace.arrivals and trace.steps and is_timeline:
+        timing = bursts.of_timeline(trace.arrivals, trace.steps)
+    elif trace.arrivals:
+        timing = bursts.of_mix(trace.arrivals)
     settings = (*trace.settings, *best.draft.settings, *([timing.setting] if timing else []))
     return Fit(
         replace(trace, streams=best.draft.keyed_streams(), settings=settings),
-        best.runs[0].hit_ratios(search.sizes * search.part),
+        best.runs[0].hit_ratios(trace.reuse.caches * search.part),
         float(best.error),
         best.draft.is_pooled,
         timing,

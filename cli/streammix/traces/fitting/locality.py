@@ -46,10 +46,8 @@ class Locality:
     def _shared(self) -> tuple[Floats, Floats]:
         """The distances to ask for, as few as the engine takes, and the counts by those."""
         rows, columns = np.nonzero(self.counts[:, :-1])
-        asked, counts = (
-            np.minimum(self.asked, self.footprint).round()[rows, columns],
-            self.counts[rows, columns],
-        )
+        asked = np.minimum(self.asked, self.footprint).round()[rows, columns]
+        counts = self.counts[rows, columns]
         distances = edges = np.unique(asked)
         if len(distances) > _MOST_DISTANCES:
             distances, edges = _cut(asked, counts, self.counts.sum(), _MOST_DISTANCES)
@@ -190,6 +188,5 @@ def first_draft(reuse: Reuse, streams: Sequence[Stream]) -> Locality:
         counts[row] = rows[row] * shares / shares.sum()
     totals *= rows.sum() / totals.sum()
     counts = _balanced(_sparse(_balanced(counts, rows, totals)), rows, totals)
-    return Locality(
-        streams, unaligned, distances, edges, counts, np.tile(distances, (len(rows), 1))
-    )
+    asked = np.tile(distances, (len(rows), 1))
+    return Locality(streams, unaligned, distances, edges, counts, asked)

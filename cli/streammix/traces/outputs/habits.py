@@ -21,31 +21,30 @@ def _lost_hit_ratio(trace: Trace) -> float:
     """The mean over cache sizes. A plain mix keeps the hits within runs, and those of a range."""
     if not (reuse := trace.reuse) or not trace.span:
         return 0
-    sizes = CACHE_PARTS * reuse.footprint
     kept = float(reuse.groups["continued"].sum()) / reuse.accesses
     has_range = any(":range=" in stream.keys for stream in trace.streams)
-    by_range = sizes * BLOCK / (trace.span[1] - trace.span[0]) if has_range else 0
-    return max(float(np.mean(reuse.hit_ratios(sizes) - kept - by_range)), 0)
+    by_range = reuse.caches * BLOCK / (trace.span[1] - trace.span[0]) if has_range else 0
+    return max(float(np.mean(reuse.curve - kept - by_range)), 0)
 
 
 def json(trace: Trace, fits: Fits) -> dict[str, object]:
     reuse = trace.reuse
     half = reuse and reuse.half_reuse_cache()
+    by_kind = {
+        kind: {
+            "hit_ratios": fit.hit_ratios.round(4).tolist(),
+            "hit_ratio_error": round(fit.error, 4),
+            "variance_factor": fit.bursts and round(fit.bursts.error, 3),
+        }
+        for kind, fit in fits.items()
+    }
     return {
         "peak_iops": trace.peak and trace.peak.iops,
         "peak_at_s": trace.peak and trace.peak.at_s,
         "footprint": reuse and round(reuse.footprint) * BLOCK,
         "half_reuse_cache": half and round(half) * BLOCK,
-        "hit_ratios": reuse and reuse.hit_ratios(CACHE_PARTS * reuse.footprint).round(4).tolist(),
-        "fit": {
-            kind: {
-                "hit_ratios": fit.hit_ratios.round(4).tolist(),
-                "hit_ratio_error": round(fit.error, 4),
-                "variance_factor": fit.bursts and round(fit.bursts.error, 3),
-            }
-            for kind, fit in fits.items()
-        }
-        or None,
+        "hit_ratios": reuse and reuse.curve.round(4).tolist(),
+        "fit": by_kind or None,
     }
 
 
@@ -74,7 +73,7 @@ def _fit_sentences(trace: Trace, kind: str, fit: Fit) -> list[str]:
         f"The fitted {kind}'s hit ratio is within {fit.error:.3f} of the trace's, as a mean over "
         "LRU caches of 1% to 100% of the footprint.",
         f"A cache of {units.bytes_text(half * BLOCK)} hits {fit.hit_ratios[_HALF]:.0%} on it, and "
-        f"{trace.reuse.hit_ratios(np.array([half]))[0]:.0%} on the trace.",
+        f"{trace.reuse.curve[_HALF]:.0%} on the trace.",
     ]
     if kind == "mix":
         found.append(f"That holds for runs of {units.plural(trace.ios, 'I/O')} or more.")
@@ -106,8 +105,7 @@ def loss(trace: Trace) -> list[str]:
     """What a mix or timeline that is not fitted would lose, if that is much."""
     if not trace.reuse or trace.ios < _ENOUGH_IOS or _lost_hit_ratio(trace) < _WORTH_TELLING:
         return []
-    sizes = CACHE_PARTS * trace.reuse.footprint
-    ratios = trace.reuse.hit_ratios(sizes)
+    sizes, ratios = trace.reuse.caches, trace.reuse.curve
     shown = _HALF if ratios[_HALF] >= ratios[-1] / 2 else -1
     return [
         "the trace has locality that a plain mix loses: a cache of "

@@ -3,12 +3,13 @@
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from streammix import files, mixes, units
+from streammix import files, mixes
 from streammix.errors import BadInput
 from streammix.traces import events as ev
 from streammix.traces.analysis import passes
@@ -102,16 +103,13 @@ def _streams(trace: Trace) -> tuple[bytes, list[Stream], dict[int, int]]:
             others += "-fua"
         is_kept = code_of(stream) in kept or not stream.size
         groups.setdefault(code_of(stream) if is_kept else others, []).append(stream)
-    lines = []
-    for name, (first, *rest) in groups.items():
-        ios = sum(stream.ios or 0 for stream in (first, *rest))
-        if isinstance(name, str):
-            size = units.size_text(max(stream.size for stream in (first, *rest)))
-            lines.append(f"{size}:{first.pattern}:{ios}{first.keys}:name={name}\n")
-        else:
-            lines.append(f"{first.name}:{ios}{first.keys}\n")
+    lines, largest = [], []
+    for name, group in groups.items():
+        largest.append(max(group, key=lambda stream: stream.size))
+        shown, ios = replace(group[0], size=largest[-1].size), sum(s.ios or 0 for s in group)
+        label = f":name={name}" if isinstance(name, str) else ""
+        lines.append(f"{shown.name}:{ios}{shown.keys}{label}\n")
     numbers = {code_of(s): n for n, group in enumerate(groups.values()) for s in group}
-    largest = [max(group, key=lambda stream: stream.size) for group in groups.values()]
     return "".join(lines).encode(), largest, numbers
 
 

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from streammix import page, units
-from streammix.traces.analysis.reuse import BLOCK, CACHE_PARTS, Reuse
+from streammix.traces.analysis.reuse import BLOCK, Reuse
 from streammix.traces.analysis.trace import MAP_STREAMS, Steps, Trace
 from streammix.traces.events import SECOND, Floats
 from streammix.traces.outputs import habits, summary, timeline
@@ -42,16 +42,12 @@ def html(trace: Trace, title: str, warnings: Sequence[str], fits: habits.Fits) -
 
 
 def _hit_ratios(reuse: Reuse, fits: habits.Fits) -> go.Figure:
-    sizes = CACHE_PARTS * reuse.footprint
+    sizes = reuse.caches
     unit, length = ("GiB", 1 << 30) if sizes[-1] * BLOCK >= 2 << 30 else ("MiB", 1 << 20)
-    curves = {f"Fitted {kind}": fit.hit_ratios for kind, fit in fits.items()}
+    curves = {"Trace": reuse.curve} | {f"Fitted {k}": fit.hit_ratios for k, fit in fits.items()}
+    colours, dashes = ("#1f2328", *page.COLOURS), ("solid", "dash", "dot")
     plot = go.Figure()
-    for (name, ratios), colour, dash in zip(
-        ({"Trace": reuse.hit_ratios(sizes)} | curves).items(),
-        ("#1f2328", *page.COLOURS),
-        ("solid", "dash", "dot"),
-        strict=False,
-    ):
+    for (name, ratios), colour, dash in zip(curves.items(), colours, dashes, strict=False):
         line = {"color": colour, "dash": dash}
         plot.add_scatter(x=sizes * BLOCK / length, y=ratios.round(4), name=name, line=line)
     plot.update_xaxes(title_text=f"LRU cache ({unit})", rangemode="tozero", hoverformat=".3r")

@@ -115,8 +115,7 @@ def streams_text(streams: Sequence[Stream], found: int, shown: int | None = None
     return "\n".join([*lines, "", coverage(streams, found)])
 
 
-def trace_text(trace: Trace, shown: int | None = None) -> str:
-    lines = [
-        f"{name:<13}{value}" for name, value in ({"Trace": origin(trace)} | facts(trace)).items()
-    ]
+def trace_text(trace: Trace, shown: int | None) -> str:
+    headline = {"Trace": origin(trace)} | facts(trace)
+    lines = [f"{name:<13}{value}" for name, value in headline.items()]
     return "\n".join([*lines, "", streams_text(trace.streams, len(trace.all_streams), shown)])

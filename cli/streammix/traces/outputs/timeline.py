@@ -39,12 +39,8 @@ def write(out: TextIO, trace: Trace, qd: int | None, warn: Callable[[str], None]
 
     names = [stream.name + stream.keys for stream in trace.streams]
     overall = np.array([stream.ios for stream in trace.streams], np.int64)
-    seconds = steps.seconds
-    head = pl.DataFrame({"seconds": seconds, "qd": np.minimum(depth, MAX_QD), "n": totals}).select(
-        "seconds",
-        "qd",
-        iops=pl.when(pl.col("n") > 0).then((pl.col("n") / pl.col("seconds")).round_sig_figs(9)),
-    )
+    iops = pl.Series(totals / steps.seconds).round_sig_figs(9).replace(0, None)
+    head = pl.DataFrame({"seconds": steps.seconds, "qd": np.minimum(depth, MAX_QD), "iops": iops})
     out.writelines(f"{setting}\n" for setting in trace.settings)
     rows = max(1, _CELLS_AT_ONCE // len(names))
     for first in range(0, len(totals), rows):
