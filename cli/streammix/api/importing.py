@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from streammix import units
@@ -186,10 +187,8 @@ def _import(
     watcher: Watcher,
     data: reduction.Reduction | None = None,
 ) -> Imported:
-    def definition(source: Source) -> Definition | None:
-        return _definition(source, len(files), options, catalog)
-
     _check(options, files)
+    definition = partial(_definition, len(files), options, catalog)
     playlist = Playlist()
     with playlist.entries:
         wanted = playlist if options.replay else None
@@ -210,7 +209,7 @@ def _import(
 
 
 def _definition(
-    source: Source, file_count: int, options: Options, catalog: Catalog
+    file_count: int, options: Options, catalog: Catalog, source: Source
 ) -> Definition | None:
     if not (read := detect.definition_reader(source)):
         if options.name:

@@ -44,12 +44,7 @@ def _share(text: str) -> float:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "files",
-        nargs="+",
-        metavar="FILE",
-        help="a trace, log or folder; - is standard input",
-    )
+    add("files", nargs="+", metavar="FILE", help="a trace, log or folder; - is standard input")
     add("--columns", help=f"a CSV's columns in order, with units: {columns.ALIBABA.text}")
     add("--name", help="the Iometer access specification or the Vdbench rd to take")
     add("--skip-bad-rows", action="store_true", help="count rows that cannot be read, and go on")
