@@ -156,6 +156,10 @@ def test_sadf_pasted_or_saved_with_quotes(importer):
     assert played(importer, re.sub(r"[^\t\n]+", r'"\g<0>"', logs["sadf -p"]))[0] == expected()
 
 
+def test_stray_text_in_a_time_begins_no_interval(importer):
+    assert played(importer, sar_logs()["sadf -p"].replace("UTC", "UTC\0", 1))[0] == expected()
+
+
 @pytest.mark.parametrize("layout", ["sadf -d", "sadf -p"])
 def test_two_hosts_at_one_time_are_not_taken_as_two_intervals(importer, layout):
     text = re.sub(r"db1(.*dev8-0.*\n)", r"db1\1db2\1", sar_logs()[layout])

@@ -43,6 +43,7 @@ _SUFFIXES = {letter: 1024**power for power, letter in enumerate("bkmgtp")}  # of
 _FIGURE = r"[0-9]{1,20}(?:[.,][0-9]+)?[bkmgtpBKMGTP%]?"
 _NUMBER = re.compile(rf"(?<!\S){_FIGURE}(?!\S)")
 _NUMBERS = re.compile(rf"(?:{_FIGURE}\n)*")
+_NO_DIGITS = re.compile(r"\D+")
 _OF_A_TERMINAL = re.compile(r"\^C|\x1b\[[\d;]*m")  # Ctrl-C, and colours
 _DEVICE = ("device", "device:", "dev")
 _BANNER = re.compile(r"\W*Linux \d\S* \(", re.IGNORECASE)
@@ -226,16 +227,18 @@ class _Tables:
 
 def _sadf_rows(records: Iterable[_Record], catalog: Catalog) -> Iterator[Row]:
     """A row's cells are its host, interval, time and device, and then its figures."""
-    report, host, time = Report(), "", None
+    report, host, last_time = Report(), "", None
     for line, names, cells in records:
         is_whole = len(cells) == 4 + len(names) and cells[1].isdecimal() and all(cells)
         if not is_whole or (values := _values(names, cells[4:])) is None:
             line.refuse(catalog)
-        elif cells[2].split() == time and cells[0] != host:
+            continue
+        time = _NO_DIGITS.sub("", cells[2])  # stray text around it begins no interval
+        if time != last_time:
+            report, host, last_time = Report(seconds=float(cells[1])), cells[0], time
+        if cells[0] != host:
             line.refuse(catalog, f"has the time of the row above, but not its host, {host!r}")
         else:
-            if cells[2].split() != time:
-                report, host, time = Report(seconds=float(cells[1])), cells[0], cells[2].split()
             yield Row(report, cells[3], values)
 
 
