@@ -64,10 +64,16 @@ static struct tune_stopwatch *watch_of(const struct spdk_nvmf_transport *transpo
 	return probe ? probe->watches[trtype_of(transport)] : NULL;
 }
 
-/* A timed request is marked in the flags that SPDK leaves spare, so the others cost no search. */
+/* A request is marked in spare flags, which SPDK clears. So those not timed cost no search. */
+enum {
+	UNSEEN,
+	NOT_TIMED,
+	TIMED
+};
+
 static struct tune_stopwatch *watch_for(const struct spdk_nvmf_request *req)
 {
-	return is_on() && req->rsvd ? watch_of(req->qpair->transport) : NULL;
+	return is_on() && req->rsvd == TIMED ? watch_of(req->qpair->transport) : NULL;
 }
 
 bool tune_probe_read_thread(struct tune_histograms *sum)
@@ -106,24 +112,39 @@ void tune_probe_free_thread(void)
 	}
 }
 
-/* Both transports ask this first of each command that they have read. */
+/* At the first hook that a request comes to. */
+static void arrive(struct spdk_nvmf_request *req)
+{
+	if (!is_on() || req->rsvd != UNSEEN)
+		return;
+
+	struct tune_stopwatch *watch = t_polling ?: watch_of(req->qpair->transport);
+	bool is_io = req->qpair->qid && req->cmd->nvme_cmd.opc != SPDK_NVME_OPC_FABRIC;
+
+	req->rsvd =
+		watch && is_io && tune_stopwatch_arrive(watch, req, req->qpair) ? TIMED : NOT_TIMED;
+}
+
+/* Up to SPDK 26.05, both transports ask this first of each command that they have read. */
 bool __wrap_spdk_nvmf_request_get_dif_ctx(struct spdk_nvmf_request *req, struct spdk_dif_ctx *dif)
 {
-	if (is_on()) {
-		struct tune_stopwatch *watch = t_polling ?: watch_of(req->qpair->transport);
-
-		req->rsvd = watch && req->qpair->qid &&
-			    req->cmd->nvme_cmd.opc != SPDK_NVME_OPC_FABRIC &&
-			    tune_stopwatch_arrive(watch, req, req->qpair);
-	}
+	arrive(req);
 	return __real_spdk_nvmf_request_get_dif_ctx(req, dif);
 }
 
-/* RDMA asks again until it has its buffers; TCP asks once, and is called back. */
+void __wrap_spdk_nvmf_request_zcopy_start(struct spdk_nvmf_request *req)
+{
+	arrive(req);
+	__real_spdk_nvmf_request_zcopy_start(req);
+}
+
+/* A transport asks again until it has its buffers, or asks once and is called back. */
 int __wrap_spdk_nvmf_request_get_buffers(struct spdk_nvmf_request *req,
 					 struct spdk_nvmf_transport_poll_group *group,
 					 struct spdk_nvmf_transport *transport, uint32_t length)
 {
+	arrive(req);
+
 	int rc = __real_spdk_nvmf_request_get_buffers(req, group, transport, length);
 	struct tune_stopwatch *watch = watch_for(req);
 
@@ -144,6 +165,8 @@ static void get_buffers_done(struct spdk_nvmf_request *req)
 /* What the bdev does before the call returns, such as a copy, is its own time. */
 void __wrap_spdk_nvmf_request_exec(struct spdk_nvmf_request *req)
 {
+	arrive(req);
+
 	struct tune_stopwatch *watch = watch_for(req);
 
 	if (!watch) {

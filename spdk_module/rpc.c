@@ -210,10 +210,6 @@ static void rpc_get_latency(struct spdk_jsonrpc_request *request,
 	tune_blame(&error, &section, 0);
 	if (tune_option_check(keep, own.asked, &error))
 		tune_error_send(&error, request);
-	else if (SINCE_26_09) /* its transports no longer make the call that tells of a new command
-			       */
-		spdk_jsonrpc_send_error_response(request, SPDK_JSONRPC_ERROR_METHOD_NOT_FOUND,
-						 "requests can be timed only up to SPDK 26.05");
 	else
 		tune_latency_answer(request, own.asked[0].number);
 }

@@ -9,7 +9,6 @@
 #include "option.h"
 
 #define SINCE_26_05 (SPDK_VERSION >= SPDK_VERSION_NUM(26, 5, 0))
-#define SINCE_26_09 (SPDK_VERSION >= SPDK_VERSION_NUM(26, 9, 0))
 #define TUNE_MAX_OPTIONS 32
 
 /* Parents come before their children. */

@@ -35,6 +35,7 @@ TUNE_WRAP(spdk_bdev_io_complete); /* tells of I/O that no host asked for */
 TUNE_WRAP(spdk_nvmf_transport_register);  /* a transport's polls and completions */
 TUNE_WRAP(spdk_nvmf_request_get_dif_ctx); /* a command has been read */
 TUNE_WRAP(spdk_nvmf_request_get_buffers); /* it wants buffers */
+TUNE_WRAP(spdk_nvmf_request_zcopy_start); /* it wants those of the bdev */
 TUNE_WRAP(spdk_nvmf_request_exec);	  /* it has its data, and goes to the bdev */
 TUNE_WRAP(spdk_nvmf_request_zcopy_end);	  /* the same for a zero-copy write */
 

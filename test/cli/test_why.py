@@ -10,7 +10,7 @@ from cli.driver import needs_two_cpus
 from harness import paths, planting
 from harness.target import Target
 
-pytestmark = [needs_two_cpus, pytest.mark.skipif(paths.spdk_is_since("26.09"), reason="no timing")]
+pytestmark = needs_two_cpus
 BRIEF = {"runtime": 0.4}
 
 

@@ -4,11 +4,9 @@ import pytest
 
 from fabric.fabrics import SharedTarget
 from fabric.places import over
-from harness import paths
 from streammix_rpc import latency
 from vm import network
 
-pytestmark = pytest.mark.skipif(paths.spdk_is_since("26.09"), reason="it has no timing")
 DISK_US = 400_000
 
 

@@ -29,6 +29,7 @@ CALLERS = {
     "spdk_nvmf_request_get_dif_ctx": {"tcp.o", "rdma.o"},
     "spdk_nvmf_request_get_buffers": {"tcp.o", "rdma.o"},
     "spdk_nvmf_request_exec": {"tcp.o", "rdma.o"},
+    "spdk_nvmf_request_zcopy_start": {"tcp.o"},
     "spdk_nvmf_request_zcopy_end": {"tcp.o"},
     "rdma_listen": {"rdma.o"},
 }

@@ -5,13 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import paths
 from harness.process import wait_until
 from module.host import Host
 from module.tuning import Tuned, verify_io
 from streammix_rpc import Stage, latency
-
-pytestmark = pytest.mark.skipif(paths.spdk_is_since("26.09"), reason="it has no timing")
 
 
 @pytest.fixture(scope="module")
