@@ -189,6 +189,13 @@ def test_rates_that_megabytes_round_away(importer):
     assert played(importer, iostat(reports, HEADERS["11.7 -m"]))[0] == [(5, 4, 4, 12)]
 
 
+@pytest.mark.parametrize("discarded", [0, 10 * K])
+def test_discards_within_tps_are_in_the_doubt(importer, discarded):
+    reports = [{"sda": figures(70, 0, tps=80, **{"dkB/s": discarded})}] * 2
+    _, found = played(importer, iostat(reports, "Device tps rkB/s wkB/s dkB/s aqu-sz"))
+    assert ("discards" in found["doubts"][0]["text"]) == bool(discarded)
+
+
 def test_trims_and_flushes(importer):
     more = {"d/s": 10, "dkB/s": 10 * K, "dareq-sz": K, "f/s": 20}
     found = importer(iostat([{"sda": figures(70, 0, **more)}] * 2))

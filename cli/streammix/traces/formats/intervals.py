@@ -143,10 +143,10 @@ def _as_ios(rows: pl.DataFrame, roles: set[str], catalog: Catalog) -> pl.DataFra
             writes=pl.when(is_only_trims).then(0).otherwise(col("ios") - reads),
             trims=pl.when(is_only_trims).then("ios").otherwise(0),
         )
-        catalog.doubt(
-            "log_directions",
-            "the log counts reads and writes together, so both were given the same mean size",
-        )
+        text = "the log counts reads and writes together, so both were given the same mean size"
+        if rows.filter(moved > 0)["trim_bytes"].sum():
+            text += ", and its discards, which are in that count, were taken for reads and writes"
+        catalog.doubt("log_directions", text)
     columns = {f"{kind} {op}": pl.lit(0.0) for kind in ("ios", "bytes") for op in Op}
     for op, name in _DATA.items():
         ios, moved = col(f"{name}s"), col(f"{name}_bytes")
