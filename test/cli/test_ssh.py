@@ -121,6 +121,13 @@ def test_a_host_that_cannot_be_reached_is_named(streammix, lab):
     wait_until(lambda: not lab.fio_processes(), "the other's server to end", 60)
 
 
+def test_a_login_that_refuses_is_quoted(streammix):
+    """As root's does on a cloud's images, on its standard output."""
+    env = {**os.environ, "STREAMMIX_SSH": "sh -c 'echo Please log in as admin; exit 142'"}
+    done = streammix("run", READS, "--client=ssh://127.0.0.1=null://1g", status=1, env=env)
+    assert "ssh://127.0.0.1: Please log in as admin" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("address", "words"),
     [

@@ -7,6 +7,7 @@ lives until that connection's input ends, so it also ends when we are killed.
 import functools
 import hashlib
 import io
+import re
 import secrets
 import shlex
 import socket
@@ -59,7 +60,7 @@ class _Login:
     def __init__(self, server: str, local: Path, gate: Path, stack: ExitStack) -> None:
         self._server, self._host = server, places.ssh_host(server)
         self._said = local.with_suffix(".out")
-        self._log = stack.enter_context(local.with_suffix(".err").open("a+b"))
+        self._log = stack.enter_context(self._said.open("a+b"))
         self._is_copying = False
         remote = f"/tmp/streammix-{secrets.token_hex(8)}"
         flags = ["-T", "-L", f"{local}:{remote}/fio", "-R", f"{remote}.gate:{gate}"]
@@ -67,9 +68,8 @@ class _Login:
         # On one line, which the login shell passes on whichever shell it is.
         lines = [line.strip() for line in script.splitlines() if not line.startswith("#")]
         words = ["sh", "-c", " ".join(lines), "sh", remote, _programs_key()]
-        with self._said.open("wb") as out:
-            command = [*ssh.command(flags, self._host), shlex.join(words)]
-            self._process = processes.spawn(command, out, self._log, stdin=PIPE)
+        command = [*ssh.command(flags, self._host), shlex.join(words)]
+        self._process = processes.spawn(command, self._log, stdin=PIPE)
         stack.callback(self._end)
 
     def has_said(self, word: str) -> bool:
@@ -80,7 +80,7 @@ class _Login:
         if status == _SSH_FAILED:
             raise ssh.failure(self._host, self._log)
         if status is not None:
-            cause = processes.last_lines(self._log)
+            cause = re.sub(r"streammix-(in|lacks)(; |$)", "", processes.last_lines(self._log))
             raise RunFailed(f"cannot start fio on {self._server}: {cause}")
         return False
 
