@@ -5,10 +5,12 @@ import os
 import re
 import shutil
 import signal
+import socket
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -17,6 +19,8 @@ from cli.driver import READS
 from harness.process import wait_until
 from harness.target import Target
 from streammix.plans import places
+from streammix.runner.servers import Servers
+from streammix.watch import Stop
 
 _ports = itertools.count(4420)
 
@@ -126,6 +130,25 @@ def test_a_login_that_refuses_is_quoted(streammix):
     env = {**os.environ, "STREAMMIX_SSH": "sh -c 'echo Please log in as admin; exit 142'"}
     done = streammix("run", READS, "--client=ssh://127.0.0.1=null://1g", status=1, env=env)
     assert "ssh://127.0.0.1: Please log in as admin" in done.stderr
+
+
+def test_a_host_that_died_at_the_gate_does_not_stand_in_for_a_slow_one(monkeypatch):
+    login = Mock(**{"return_value.is_ready.return_value": True})
+    monkeypatch.setattr("streammix.runner.servers._Login", login)
+    names = ["ssh://dead", "ssh://quick", "ssh://slow"]
+    with ExitStack() as stack:
+        hosts = Servers(names, stack, Stop())
+        dead, quick, slow = (stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in names)
+        gate = str(login.call_args.args[2])
+        dead.connect(gate)
+        quick.connect(gate)
+        dead.close()
+        hosts.open_gate(names[1:])
+        with pytest.raises(BlockingIOError):
+            quick.recv(1, socket.MSG_DONTWAIT)
+        slow.connect(gate)
+        hosts.open_gate(names[1:])
+        assert [one.recv(1, socket.MSG_DONTWAIT) for one in (quick, slow)] == [b"\n"] * 2
 
 
 @pytest.mark.parametrize(

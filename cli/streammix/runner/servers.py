@@ -153,12 +153,20 @@ class Servers:
         with suppress(BlockingIOError):
             while True:
                 self._waiting.append(self._stack.enter_context(self._gate.accept()[0]))
+        self._waiting = [engine for engine in self._waiting if _is_connected(engine)]
         if len(self._waiting) < sum(server in self._sockets for server in running):
             return
         for engine in self._waiting:
             with suppress(OSError):  # that host's run fails by itself
                 engine.send(b"\n")
         self._waiting.clear()
+
+
+def _is_connected(engine: socket.socket) -> bool:
+    try:
+        return bool(engine.recv(1, socket.MSG_DONTWAIT))
+    except BlockingIOError:
+        return True
 
 
 def _are_ready(logins: Sequence[_Login]) -> bool:
