@@ -110,6 +110,19 @@ def test_a_server_has_no_port_and_ends_with_the_command(streammix, lab, ending):
     wait_until(lambda: not any(map(Path.exists, folders)), "their folders to go", 60)
 
 
+def test_ctrl_c_does_not_wait_for_hosts_that_have_not_begun(streammix, lab):
+    (flag, _), _ = lab.namespaces()
+    with ExitStack() as stack:
+        lab.target.process.send_signal(signal.SIGSTOP)
+        stack.callback(lab.target.process.send_signal, signal.SIGCONT)
+        running = streammix.start("run", READS, flag, **lab.options)
+        running.wait_for(lambda: len(lab.fio_processes()) > 2, "a server's connection and its job")
+        running.process.send_signal(signal.SIGINT)
+        running.process.wait(8)  # hosts that have begun get 10 s
+    running.ended(1)
+    assert lab.fio_processes() == []
+
+
 def test_discover_asks_from_the_host(streammix, lab):
     subsystem = lab.target.add_subsystem(**listener())
     done = streammix("discover", subsystem.uri(), "--client", lab.hosts[0], "--json", **lab.options)

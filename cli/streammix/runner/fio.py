@@ -118,9 +118,10 @@ def _wait(
         one.process.send_signal(signal.SIGINT)
         if not stop.requests:
             one.killed_for = f"fio should have ended, and completed no I/O for {OVERTIME_S} s"
+    begun = [one for one in running if not hosts.holds_back(one.host.server)]
     with stop.deferred():
         processes.wait_until(
-            lambda: not _unfinished(running) or stop.requests > 1, _STOP_GRACE_S, stop
+            lambda: not _unfinished(begun) or stop.requests > 1, _STOP_GRACE_S, stop
         )
 
 

@@ -31,6 +31,7 @@ _LOGINS_AT_ONCE = 8
 _COPY_LIMIT_S = 600
 _END_LIMIT_S = 5
 _SSH_FAILED = 255
+_GATE_STAGES = 2
 
 
 def engine_for(server: str | None) -> str:
@@ -120,6 +121,9 @@ class Servers:
         self._stack = stack
         self._sockets: dict[str, Path] = {}
         self._waiting: list[socket.socket] = []
+        self._openings = 0
+        # Closed after the servers have ended, as an engine whose gate is gone goes on.
+        self._engines = stack.enter_context(ExitStack())
         self._gate = stack.enter_context(socket.socket(socket.AF_UNIX))
         if remote := [server for server in servers if server and places.is_ssh(server)]:
             self._start(remote, stop)
@@ -152,7 +156,7 @@ class Servers:
             return
         with suppress(BlockingIOError):
             while True:
-                self._waiting.append(self._stack.enter_context(self._gate.accept()[0]))
+                self._waiting.append(self._engines.enter_context(self._gate.accept()[0]))
         self._waiting = [engine for engine in self._waiting if _is_connected(engine)]
         if len(self._waiting) < sum(server in self._sockets for server in running):
             return
@@ -160,6 +164,11 @@ class Servers:
             with suppress(OSError):  # that host's run fails by itself
                 engine.send(b"\n")
         self._waiting.clear()
+        self._openings += 1
+
+    def holds_back(self, server: str | None) -> bool:
+        """Whether its jobs cannot have begun. Until then, no signal reaches a server's engine."""
+        return server in self._sockets and self._openings < _GATE_STAGES
 
 
 def _is_connected(engine: socket.socket) -> bool:
