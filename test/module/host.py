@@ -3,6 +3,7 @@
 import socket
 import struct
 
+NO_FLOW_CONTROL = 1 << 2  # only then may data stand in for a completion
 HOST_NQN = "nqn.2014-08.org.example:witness"
 FABRICS, IDENTIFY, GET_FEATURES, READ = 0x7F, 0x06, 0x0A, 0x02
 CAPSULE_COMMAND, CAPSULE_RESPONSE, C2H_DATA = 4, 5, 7
@@ -67,7 +68,7 @@ class Queue:
         self._pdu()
         names = self.subsystem.nqn.encode(), HOST_NQN.encode()
         data = struct.pack("<16sH238x256s256s256x", b"witness", controller, *names)
-        tail = struct.pack("<HHHxxI", 0, qid, entries - 1, kato_ms)
+        tail = struct.pack("<HHHBxI", 0, qid, entries - 1, NO_FLOW_CONTROL, kato_ms)
         return self.command(FABRICS, 0x01, tail, data)[0] & 0xFFFF
 
     def start_read(self):

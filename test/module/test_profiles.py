@@ -106,7 +106,12 @@ def test_an_untuned_target_saves_what_the_stock_one_does(fresh):
         for target in (fresh, stock):
             target.rpc("nvmf_create_transport", trtype="TCP", acceptor_poll_rate=5000)
             target.rpc("framework_set_scheduler", name="dynamic")
-        assert fresh.tune("save_config") == stock.tune("save_config")
+        # Independent subsystems come in the order in which they were linked.
+        ours, theirs = (
+            {one["subsystem"]: one for one in target.tune("save_config")["subsystems"]}
+            for target in (fresh, stock)
+        )
+        assert ours == theirs
 
 
 def test_a_profile_changes_all_or_nothing_and_a_dry_run_shows_why(fresh):
