@@ -21,7 +21,7 @@ from perf_script import test_loopback as script
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="entering a bare root needs root")
 
 SUITES = os.environ.get("BUNDLE_SUITES", "stable").split()
-HOME = "/opt/read only"
+HOME = "/opt/read only #1"
 USER = "4321:4321"
 
 # Arguments: the root, the folder to work in, the command. The root is read-only, with no network.

@@ -22,7 +22,7 @@ from subprocess import PIPE, TimeoutExpired
 
 from streammix import native, processes
 from streammix.errors import RunFailed
-from streammix.plans import places
+from streammix.plans import job_files, places
 from streammix.targets import ssh
 from streammix.watch import Stop
 
@@ -36,7 +36,9 @@ _GATE_STAGES = 2
 
 def engine_for(server: str | None) -> str:
     """The value of `ioengine` in a job file for this fio server."""
-    return "streammix" if places.is_ssh(server) else str(native.engine())
+    path = str(native.engine())
+    # The fio of a bundle, and that which we take to a host, know the engine by its name too.
+    return path if job_files.can_hold(path) and not places.is_ssh(server) else "streammix"
 
 
 @functools.cache
