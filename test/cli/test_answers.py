@@ -355,3 +355,11 @@ def test_of_many_outages_the_longest_are_listed_and_the_rest_counted():
     part = events.part(made.cell([made.steady(5000, outages=outages)]), [])
     assert [row["Stall"] for row in part.table.rows] == [f"{n}.0 s" for n in range(11, 51)]
     assert "The 10 shortest are only in results.json" in part.text
+
+
+def test_flushes_that_failed_are_in_the_headline_and_the_notes():
+    point = made.steady(5000)
+    flushes = structs.replace(point.streams[0], name="flush", errors=7)
+    point = structs.replace(with_total(point, errors=2), flushes=flushes)
+    assert point.troubles == ["9 I/Os failed"]
+    assert "9 errors" in terminal.summary(answer_of([plan([point])]))

@@ -47,7 +47,7 @@ def _notes(point: Point) -> str:
         "not served": point.served is False,
         "initiator-limited": point.initiator_limited,
         _VERDICTS[judge.outcome(point.checks)]: point.checks and point.status == "ok",
-        units.plural(point.total.errors, "error"): point.total.errors,
+        units.plural(point.errors, "error"): point.errors,
         units.plural(len(point.stalls), "stall"): point.stalls,
     }
     return ", ".join(note for note, applies in found.items() if note and applies)

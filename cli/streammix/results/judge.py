@@ -92,8 +92,8 @@ def _is_served(point: Point) -> bool | None:
 
 
 def _of_load(point: Point) -> Iterator[Check]:
-    if errors := point.total.errors + (point.flushes.errors if point.flushes else 0):
-        yield Check(limit=ERRORS, measured=errors, bound=0, held=False)
+    if point.errors:
+        yield Check(limit=ERRORS, measured=point.errors, bound=0, held=False)
     if point.offered_iops is None:
         return
     served = Check(limit=SERVED, measured=point.total.iops, bound=point.offered_iops, held=True)

@@ -156,6 +156,11 @@ class Point(Offered, frozen=True, kw_only=True):
         return [*self.streams, self.flushes] if self.flushes else self.streams
 
     @property
+    def errors(self) -> int:
+        """With the flushes that failed, which are in no total."""
+        return self.total.errors + (self.flushes.errors if self.flushes else 0)
+
+    @property
     def bytes_written(self) -> int:
         return sum(s.bytes for s in self.streams if (s.pattern or s.name).endswith("write"))
 
@@ -183,7 +188,7 @@ class Point(Offered, frozen=True, kw_only=True):
 
     @property
     def troubles(self) -> list[str]:
-        found = [failures(self.total.errors)] if self.total.errors else []
+        found = [failures(self.errors)] if self.errors else []
         if longest := max(self.stalls, key=lambda stall: stall.seconds, default=None):
             lead = f"{len(self.stalls):,} stalls, the longest" if self.stalls[1:] else "one stall"
             when = f"{units.pause(longest.seconds)} at {units.duration(round(longest.start_s, 1))}"

@@ -67,7 +67,7 @@ def _verdict(found: Comparison, new: Sequence[View]) -> tuple[bool | None, list[
         verdict = None, [ratios.of_unproven(losses[0])]
     parts = [verdict, verdicts.of_limits(new)]
     points = [point for view in new for point in summary.good_points(view.cell)]
-    if errors := sum(ios.errors for point in points for ios in (point.total, point.flushes) if ios):
+    if errors := sum(point.errors for point in points):
         parts.insert(0, (False, [f"Worse: {failures(errors)} on {found.new}"]))
     held = judge.worst(outcome for outcome, _ in parts)
     parts.sort(key=lambda part: part[0] != held)
