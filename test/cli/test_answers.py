@@ -363,3 +363,17 @@ def test_flushes_that_failed_are_in_the_headline_and_the_notes():
     point = structs.replace(with_total(point, errors=2), flushes=flushes)
     assert point.troubles == ["9 I/Os failed"]
     assert "9 errors" in terminal.summary(answer_of([plan([point])]))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda one: one.targets.clear(), "`targets` are not those of its plan"),
+        (lambda one: setattr(one.cells[0], "target", "B"), "its plan has no target B"),
+        (lambda one: one.plan.test.clear(), "its plan has no test made"),
+    ],
+)
+def test_a_result_that_lacks_a_record_is_refused(call, tmp_path, spoil, cause):
+    spoil(results := plan([made.steady(5000)]))
+    status, _, said = call("report", saved(tmp_path / "cut", results))
+    assert (status, "is not a streammix result" in said, cause in said) == (2, True, True)

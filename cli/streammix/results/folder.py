@@ -46,9 +46,10 @@ def read_results(place: Path) -> Results:
 
     try:
         results = series.read(path, decode, lambda found: found.points)
+        results.check()
     except OSError as error:
         raise cannot(f"read {path}", error) from error
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not a streammix result: {error}") from error
     results.folder = str(path.parent)
     if results.question is None:

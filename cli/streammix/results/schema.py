@@ -399,6 +399,18 @@ class Results(Struct, kw_only=True):
     job_files: dict[str, str] = {}
     folder: str | UnsetType = UNSET  # where its runs' files are; not saved
 
+    def check(self) -> None:
+        """Raises ValueError unless the records and the cells are those of the plan."""
+        names = [target.name or "" for target in self.plan.target]
+        if [record.name for record in self.targets] != names:
+            raise ValueError("`targets` are not those of its plan")
+        tests = {test.name for test in self.plan.test}
+        for cell in self.cells:
+            if cell.target not in names:
+                raise ValueError(f"its plan has no target {cell.target}")
+            if cell.test not in tests:
+                raise ValueError(f"its plan has no test {cell.test}")
+
     @property
     def points(self) -> list[Point]:
         return [point for cell in self.cells for point in cell.points]
