@@ -377,3 +377,9 @@ def test_a_result_that_lacks_a_record_is_refused(call, tmp_path, spoil, cause):
     spoil(results := plan([made.steady(5000)]))
     status, _, said = call("report", saved(tmp_path / "cut", results))
     assert (status, "is not a streammix result" in said, cause in said) == (2, True, True)
+
+
+def test_a_result_is_not_part_of_its_own_base(tmp_path):
+    nights = [night(tmp_path / str(n), random.Random(n), n, 1) for n in (30_000, 30_001, 24_000)]
+    with pytest.raises(api.BadInput, match="24000 is given twice"):
+        api.compare(nights, nights[-1], out=tmp_path / "out")

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -62,8 +63,9 @@ class Compare(Question):
         if flag := next((f for f, v in self.given.items() if v and f not in _FOR_RESULTS), None):
             cause = f"{flags.spelled(flag)} is for a workload"
             raise BadInput(f"results are compared as they are: {cause}")
-        if len({path.resolve() for path in paths[:-1]}) < len(paths) - 1:
-            raise BadInput("a result is in the base twice, which would hide its noise")
+        (path, count), *_ = Counter(path.resolve() for path in paths).most_common()
+        if count > 1 and paths[2:]:
+            raise BadInput(f"{path} is given twice, which would falsify the base's noise")
         named = names_of([folder.read_results(path) for path in paths])
         sides = [(name, views_of([(name, results)])) for name, results in named]
         if name := next((name for name, own in sides if not any(v.best for v in own)), None):
