@@ -383,3 +383,12 @@ def test_a_result_is_not_part_of_its_own_base(tmp_path):
     nights = [night(tmp_path / str(n), random.Random(n), n, 1) for n in (30_000, 30_001, 24_000)]
     with pytest.raises(api.BadInput, match="24000 is given twice"):
         api.compare(nights, nights[-1], out=tmp_path / "out")
+
+
+def test_what_differs_in_any_of_the_bases_is_told():
+    def side(name, qd):
+        results = made.results([made.cell([made.steady(5000, load=Load(1, qd))])])
+        return name, views_of([(name, results)])
+
+    found = comparisons.between([side("odd", 4), side("last", 32)], side("new", 32), 0.05)
+    assert found.differences == ["load: T1Q4 → T1Q32 (since odd)"]

@@ -12,7 +12,7 @@ from streammix.analysis.difference import Ratio, Verdict
 from streammix.results import readings, summary
 from streammix.results.figure_table import COMPARED
 from streammix.results.schema import Capacity, Point, Run
-from streammix.results.views import Named, View, grouped, joined, measured, short_names
+from streammix.results.views import Named, View, among, grouped, joined, measured, short_names
 
 Side = tuple[str, Sequence[View]]
 Spot = tuple[View, Point]
@@ -43,7 +43,7 @@ def side_by_side(named: Sequence[Named], views: Sequence[View]) -> list[Comparis
 def between(
     bases: Sequence[Side], new: Side, tolerance: float, risk: float = difference.RISK
 ) -> Comparison:
-    """Several results together can be the base. What else differs is told of the last of them."""
+    """Several results together can be the base. A difference names the last one that has it."""
     sides = [spots(views) for _, views in (*bases, new)]
     # What has one value on each side does not tell points apart, and may differ between them.
     varies = [any(len({_place(one)[i] for one in own}) > 1 for own in sides) for i in range(4)]
@@ -66,8 +66,8 @@ def between(
         for where in own
         if where not in shared
     ]
-    unlike = [text for where in shared for text in _unlike(shared[where][-1], fresh[where])]
-    unlike = list(dict.fromkeys([*lone, *unlike]))
+    since = {t: old[0].result for w in shared for old in shared[w] for t in _unlike(old, fresh[w])}
+    unlike = [*lone, *(text + among(bases, f" (since {name})") for text, name in since.items())]
     if (more := len(unlike) - _MOST_DIFFERENCES) > 0:
         unlike[_MOST_DIFFERENCES:] = [f"and {units.plural(more, 'other thing')}"]
     return Comparison(
