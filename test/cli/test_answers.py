@@ -392,3 +392,11 @@ def test_what_differs_in_any_of_the_bases_is_told():
 
     found = comparisons.between([side("odd", 4), side("last", 32)], side("new", 32), 0.05)
     assert found.differences == ["load: T1Q4 → T1Q32 (since odd)"]
+
+
+def test_more_repeats_are_not_advised_where_a_result_counts_as_one_run(tmp_path):
+    draw = random.Random(0)
+    *nights, new = (night(tmp_path / str(n), draw, 30_000, 1) for n in range(4))
+    found = api.compare(nights, new, out=tmp_path / "out")
+    assert (found.verdict, "--repeats" in found.answer) == ("undecided", False)
+    assert "To decide, run `streammix compare" in found.answer

@@ -126,10 +126,12 @@ def grounds(found: Sequence[Comparison]) -> list[str]:
     most, is_in_turns = counts[-1], all(one.in_turns for one in found)
     runs = units.plural(most, "run") if len(counts) < 2 else f"{counts[0]} to {most} runs"
     how = ", in turns" if is_in_turns else ", not in turns: drift would pass for a difference"
-    lines[0] += "." if first.sources[3:] else f"; {runs} each{how if most > 1 else ''}."
+    is_by_result = bool(first.sources[3:])  # each counts as one run, however many it has
+    lines[0] += "." if is_by_result else f"; {runs} each{how if most > 1 else ''}."
     if any(one.verdict == "undecided" for one in found):
-        other = f", or run `{_IN_TURNS}`" if most == 1 or not is_in_turns else ""
-        lines.append(f"To decide, run both with --repeats {10 if most < 5 else 4 * most}{other}.")
+        ways = [] if is_by_result else [f"both with --repeats {10 if most < 5 else 4 * most}"]
+        ways += [f"`{_IN_TURNS}`"] if most == 1 or not is_in_turns else []
+        lines.append(f"To decide, run {', or run '.join(ways)}.")
     return lines
 
 
