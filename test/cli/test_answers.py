@@ -400,3 +400,14 @@ def test_more_repeats_are_not_advised_where_a_result_counts_as_one_run(tmp_path)
     found = api.compare(nights, new, out=tmp_path / "out")
     assert (found.verdict, "--repeats" in found.answer) == ("undecided", False)
     assert "To decide, run `streammix compare" in found.answer
+
+
+@pytest.mark.parametrize(("high", "status"), [(2000, 3), (8200, 1), (None, 1)])
+def test_a_new_curve_without_an_answer_does_not_pass(tmp_path, high, status):
+    new = curve([], slow_tail(made.steady(2000)))
+    (own,) = new.curve.targets
+    nothing = dict.fromkeys(["iops", "low", "load"])
+    new.curve.targets = [structs.replace(own, high=high, beyond=own.load, **nothing)]
+    base = saved(tmp_path / "base", curve([], made.steady(8000)))
+    found = api.compare(base, saved(tmp_path / "new", new), out=tmp_path / "out")
+    assert (found.status, found.rows[0].new, found.rows[0].ratio) == (status, 0, 0)

@@ -149,9 +149,9 @@ def unproven_losses(
     """The totals that look much worse, though their runs cannot prove it."""
 
     def is_large(row: Row) -> bool:
-        factor = 1 / row.ratio if figures[row.figure] else row.ratio
         large = _LARGE_IN_A_TAIL if row.figure == "p99" else _LARGE_LOSS
-        return factor >= large and abs(row.ratio - 1) > tolerance
+        is_loss = row.ratio <= 1 / large if figures[row.figure] else row.ratio >= large
+        return is_loss and abs(row.ratio - 1) > tolerance
 
     return [row for row in rows if not row.stream and row.verdict == "undecided" and is_large(row)]
 

@@ -103,15 +103,14 @@ def capacity_of(view: View) -> Capacity | None:
 def _of_curves(where: str, olds: Sequence[Spot], new: Spot, tolerance: float) -> Iterator[Row]:
     """The interval reaches from one end of each range to the other. A lower bound has no end."""
     bases = [one for view, _ in olds if (one := capacity_of(view)) and one.low]
-    if not ((fresh := capacity_of(new[0])) and bases and (fresh.low or fresh.high)):
+    if not ((fresh := capacity_of(new[0])) and bases):
         return
     if fresh.low and any(bool(one.speed) != bool(fresh.speed) for one in bases):
         return
     lows = [one.low or 0 for one in bases]
     base, highest = statistics.geometric_mean(lows), max(one.high or math.inf for one in bases)
     low, high = (fresh.low or 0) / highest, (fresh.high or math.inf) / min(lows)
-    ratio = (fresh.low or fresh.high or 0) / base
-    found = Ratio(ratio, max(low, _OPEN_END), min(high, 1 / _OPEN_END))
+    found = Ratio((fresh.low or 0) / base, max(low, _OPEN_END), min(high, 1 / _OPEN_END))
     yield Row(
         where=where,
         stream=None,

@@ -101,6 +101,8 @@ def sentence(one: Comparison) -> str:
 
 def of_unproven(row: Row) -> str:
     what = name_of(row.figure, row.where)
+    if not row.new:
+        return f"Cannot be judged: the new result shows no {what}"
     change = f"{abs(row.ratio - 1):.0%} {'higher' if row.ratio > 1 else 'lower'}"
     return f"Cannot be judged: {what} is {change}, which these runs can neither prove nor pass"
 
