@@ -17,7 +17,7 @@ from streammix.analysis.trials import Finding, Outcome
 from streammix.plans import space
 from streammix.plans.schema import Rank, Setting
 from streammix.plans.tests import Load
-from streammix.questions import comparisons
+from streammix.questions import comparisons, ratios
 from streammix.questions.every import answer_of
 from streammix.report import events, sheets, terminal
 from streammix.results.folder import Folder
@@ -411,3 +411,14 @@ def test_a_new_curve_without_an_answer_does_not_pass(tmp_path, high, status):
     base = saved(tmp_path / "base", curve([], made.steady(8000)))
     found = api.compare(base, saved(tmp_path / "new", new), out=tmp_path / "out")
     assert (found.status, found.rows[0].new, found.rows[0].ratio) == (status, 0, 0)
+
+
+@pytest.mark.parametrize(("order", "reach"), [(1, "over 1.90"), (-1, "under 0.53")])
+def test_an_interval_with_an_open_end_keeps_its_other_end(order, reach):
+    at_least = curve([], made.steady(8000))
+    at_least.curve.targets = [structs.replace(at_least.curve.targets[0], high=None)]
+    both = [curve([], made.steady(4000)), at_least][::order]
+    base, new = (("", views_of([("", one)])) for one in both)
+    found = comparisons.between([base], new, 0.05)
+    assert [row["95% interval"] for row in ratios.rows([found])] == [reach]
+    assert "too few runs" not in ratios.sentence(found)

@@ -33,7 +33,9 @@ def interval(found: Ratio) -> str:
     if found.low is None or found.high is None:
         return ""
     if found.high > 1e4 * found.low:
-        return "any"
+        if found.low > 0.1:
+            return f"over {_factor(found.low)}"
+        return f"under {_factor(found.high)}" if found.high < 10 else "any"
     return f"{_factor(found.low)} to {_factor(found.high)}"
 
 
