@@ -422,3 +422,10 @@ def test_an_interval_with_an_open_end_keeps_its_other_end(order, reach):
     found = comparisons.between([base], new, 0.05)
     assert [row["95% interval"] for row in ratios.rows([found])] == [reach]
     assert "too few runs" not in ratios.sentence(found)
+
+
+@pytest.mark.parametrize("evidence", ["offered", "a whole period", "no pause"])
+def test_a_comparison_without_limits_is_open_if_the_load_was_not_offered(evidence):
+    point = made.steady(5000)
+    answer, _ = agreed(compared(point, LOSSES[evidence][0](point), limits=[]), 1)
+    assert answer.sentences[0].startswith("Cannot be judged")

@@ -69,6 +69,9 @@ def _verdict(found: Comparison, new: Sequence[View]) -> tuple[bool | None, list[
     points = [point for view in new for point in summary.good_points(view.cell)]
     if errors := sum(point.errors for point in points):
         parts.insert(0, (False, [f"Worse: {failures(errors)} on {found.new}"]))
+    loads = [check for point in points if not point.checks for check in judge.judge(point, [])]
+    if open_ := [check for check in loads if check.held is None]:
+        parts.append((None, [f"Cannot be judged: {verdicts.faults(open_[:1])}"]))
     held = judge.worst(outcome for outcome, _ in parts)
     parts.sort(key=lambda part: part[0] != held)
     return held, [line for _, lines in parts for line in lines]
