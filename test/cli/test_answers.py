@@ -429,3 +429,11 @@ def test_a_comparison_without_limits_is_open_if_the_load_was_not_offered(evidenc
     point = made.steady(5000)
     answer, _ = agreed(compared(point, LOSSES[evidence][0](point), limits=[]), 1)
     assert answer.sentences[0].startswith("Cannot be judged")
+
+
+def test_a_no_names_the_target_if_another_meets_the_need():
+    both = [
+        curve([], made.steady(n), "5k", label=name, folder=name)
+        for name, n in [("fast", 8000), ("slow", 3000)]
+    ]
+    assert answer_of(both).sentences[0].startswith("No for slow: fast carries 8k")

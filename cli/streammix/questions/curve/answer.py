@@ -36,6 +36,10 @@ def of(named: Sequence[Named]) -> Answer:
     if held and any(results.state != "complete" for _, results in named):
         held = None
     is_asked = any(line.curve.need or line.unreached for line in lines)
+    deciding = [line.name for line in lines if _outcome(line) is held]
+    lead = _LEADS[held] + (
+        f" for {' and '.join(deciding)}" if 0 < len(deciding) < len(lines) else ""
+    )
     legend = f"{drawing.LEGEND} The band is the range in which the edge lies."
     charts = [drawing.chart(lines), *drawing.stages(lines)]
     spots = [(v, p) for line in lines for v in _in_focus(line)[:1] if (p := v.focus)]
@@ -52,7 +56,7 @@ def of(named: Sequence[Named]) -> Answer:
     return Answer(
         named=named,
         outcome=OUTCOMES[held],
-        claims=[f"{_LEADS[held]}: {_sentence(lines)}" if is_asked else _sentence(lines)],
+        claims=[f"{lead}: {_sentence(lines)}" if is_asked else _sentence(lines)],
         doubts=[*doubts, *cautions.of_points(spots)],
         grounds=grounds,
         warnings=warnings,
