@@ -437,3 +437,12 @@ def test_a_no_names_the_target_if_another_meets_the_need():
         for name, n in [("fast", 8000), ("slow", 3000)]
     ]
     assert answer_of(both).sentences[0].startswith("No for slow: fast carries 8k")
+
+
+@pytest.mark.parametrize(("us", "kind"), [(100, "log"), (900, None)])
+def test_a_curve_with_a_narrow_span_of_latency_has_a_linear_axis(us, kind):
+    (part,) = answer_of([curve([], made.steady(5000, us))]).sections[0].parts
+    layout = part.charts[0].to_plotly_json()["layout"]
+    (note,) = layout["annotations"]
+    assert layout["yaxis"].get("type") == kind
+    assert (10 ** note["y"] if kind else note["y"]) == pytest.approx(us / 1e6, rel=0.01)

@@ -16,6 +16,7 @@ _SYMBOLS = {True: "circle", False: "x", None: "circle-open"}
 _VERDICTS = {True: "held", False: "missed", None: "not judged"}
 _OF_CPU = ("occupied", "busy", "host", "cpu_per_io", "iops_per_core")
 _LEFT_OUT = ("mean", "p99.9", "p99.99", "p99.999", "p99 once sent", *_OF_CPU)
+_LOG_RATIO = 10  # over a narrower span, a logarithmic axis would have hardly a tick
 LEGEND = "Each mark is a run: a dot held, a cross missed, and a ring could not be judged."
 
 
@@ -42,6 +43,10 @@ def chart(lines: Sequence[Line]) -> Chart:
     subject = first.curve.subject or first.views[0].cell.test
     title = f"{name} against load" + (f"; 1× is {subject}" if by_speed else "")
     found = Chart(title, _load_title(lines), f"{name} from when due (µs)", wide=True, height=400)
+    heights = [us for line in lines for rung in line.rungs if (us := first.shown(rung)[1])]
+    heights += [limit.bound] if limit else []
+    if is_log := bool(heights) and max(heights) > _LOG_RATIO * min(heights):
+        found.axis("y", type="log", dtick="D2")
     for number, line in enumerate(lines):
         colour = page.COLOURS[number % len(page.COLOURS)]
         x = [r.level if by_speed else r.load.iops or r.offered_iops for r in line.rungs]
@@ -57,7 +62,8 @@ def chart(lines: Sequence[Line]) -> Chart:
         if line.answer and (height := y[i := line.rungs.index(line.answer)]):
             arrow = {"ax": 45, "ay": 35, "arrowcolor": colour, "standoff": 5}
             style = {"font": {"color": colour, "weight": 700}, "bgcolor": BEHIND_TEXT}
-            found.note(amount(line.answer), x[i], math.log10(height), **arrow, **style)
+            place = math.log10(height) if is_log else height
+            found.note(amount(line.answer), x[i], place, **arrow, **style)
             if line.found and line.found.high:
                 band = {"layer": "below", "line": {"width": 0}, "fillcolor": colour, "opacity": 0.1}
                 found.shape("rect", x[i], x[i] * line.found.high / line.answer.level, **band)
@@ -66,7 +72,6 @@ def chart(lines: Sequence[Line]) -> Chart:
         label = {"text": text, "textposition": "start", "yanchor": "bottom", "font": {"color": BAD}}
         dashes = {"color": BAD, "dash": "dash", "width": 1.5}
         found.shape("line", 0, 1, xref="paper", y0=y0, y1=y0, line=dashes, label=label)
-    found.axis("y", type="log", dtick="D2")
     found.layout["showlegend"] = len(lines) > 1
     return found
 
