@@ -115,3 +115,9 @@ def test_a_limit_that_the_latest_result_cannot_show_is_no_pass(report):
     said, page = report(nights)
     assert "limit not judged" in said
     assert 'class="answer unjudged' in page
+
+
+def test_a_fall_that_is_too_short_to_prove_is_in_the_sentence(report):
+    said, page = report([run_at(factor) for factor in (1, 0.85, 0.7, 0.5, 0.35)])
+    assert "; but night-5 has IOPS down 55% from the median before it" in said
+    assert 'class="answer unjudged' in page

@@ -143,14 +143,18 @@ def verdict_of(rows: Sequence[Row]) -> Verdict:
     return "same" if {row.verdict for row in rows if not row.stream} == {"same"} else "undecided"
 
 
+def is_large_loss(figure: str, ratio: float, more_is_better: bool) -> bool:
+    large = _LARGE_IN_A_TAIL if figure == "p99" else _LARGE_LOSS
+    return ratio <= 1 / large if more_is_better else ratio >= large
+
+
 def unproven_losses(
     rows: Sequence[Row], tolerance: float, figures: Mapping[str, bool]
 ) -> list[Row]:
     """The totals that look much worse, though their runs cannot prove it."""
 
     def is_large(row: Row) -> bool:
-        large = _LARGE_IN_A_TAIL if row.figure == "p99" else _LARGE_LOSS
-        is_loss = row.ratio <= 1 / large if figures[row.figure] else row.ratio >= large
+        is_loss = is_large_loss(row.figure, row.ratio, figures[row.figure])
         return is_loss and abs(row.ratio - 1) > tolerance
 
     return [row for row in rows if not row.stream and row.verdict == "undecided" and is_large(row)]

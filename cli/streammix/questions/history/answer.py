@@ -1,11 +1,12 @@
 """The steps in many results of one test, in words."""
 
+import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from streammix import units
-from streammix.analysis import difference
+from streammix.analysis import comparison, difference
 from streammix.doubts import Doubt
 from streammix.errors import BadInput
 from streammix.questions import cautions, comparisons, ratios, verdicts
@@ -48,7 +49,7 @@ def of(results: Sequence[Results]) -> Answer:
     last = [view for view in measured(views) if view.results is named[-1][1]]
     held, limits = verdicts.of_limits([view for view in last if view.cell.role == "measure"])
     changes = list(_changes(tracks, names))
-    lone = _lone(tracks, names)
+    lone, falls = _lone(tracks, names), list(_unproven_falls(tracks, names[-1]))[:1]
     lead = changes[0] if changes else _without_steps(tracks, len(names))
     table = Table(list(drawing.rows(tracks, named)))
     figures = dict.fromkeys(track.figure for track in sorted(tracks, key=_is_steady))
@@ -58,9 +59,9 @@ def of(results: Sequence[Results]) -> Answer:
     return Answer(
         named=named,
         title=f"{named[-1][1].title} over time",
-        outcome=_outcome(tracks, held),
+        outcome=_outcome(tracks, None if held and falls else held),
         claims=[f"{lead}{lone}.", *(f"{text}." for text in changes[1:])],
-        doubts=[*_of_curves(named), *cautions.of_points(spots)],
+        doubts=[*falls, *_of_curves(named), *cautions.of_points(spots)],
         grounds=[*(f"In {names[-1]}, {text}" for text in limits), *_also_differs(tracks, named)],
         tables=[table],
         sections=[Section("Over time", [Part(charts=charts), Part("", _METHOD, table=table)])],
@@ -95,6 +96,17 @@ def _of_curves(named: Sequence[Named]) -> Iterator[Doubt]:
 
 def _is_steady(track: Track) -> bool:
     return not (track.course.steps or track.course.drift)
+
+
+def _unproven_falls(tracks: Sequence[Track], name: str) -> Iterator[Doubt]:
+    """Among few results, a large loss can be neither a step nor a result that stands alone."""
+    for track in filter(_is_steady, tracks):
+        *earlier, last = track.values
+        if last and any(earlier) and len(earlier) not in dict(track.course.lone):
+            ratio = last / statistics.median(filter(None, earlier))
+            if comparison.is_large_loss(track.figure, ratio, comparisons.DIRECTIONS[track.figure]):
+                change = f"{track.name} {ratios.way(ratio)}"
+                yield Doubt("unproven", f"{name} has {change} from the median before it")
 
 
 def _outcome(tracks: Sequence[Track], held: bool | None) -> Outcome:
