@@ -274,6 +274,16 @@ static bool has_rival(const struct cell *cell, const struct candidate *candidate
 	return false;
 }
 
+/* Small reads find a block's loss sector by sector. One that is found again is of another loss. */
+static bool note_loss(struct page_map *losses, uint64_t page, unsigned sectors)
+{
+	unsigned before = page_map_get(losses, page);
+	bool is_new = !before || (before & sectors);
+
+	page_map_set(losses, page, is_new ? sectors : before | sectors);
+	return is_new;
+}
+
 void judge_page(struct knowledge *known, struct reading *reading, struct cell *cell,
 		unsigned sectors, const struct content found[PAGE_SECTORS])
 {
@@ -283,14 +293,16 @@ void judge_page(struct knowledge *known, struct reading *reading, struct cell *c
 		if (sectors >> i & 1)
 			by_verdict[judge_sector(known, reading, cell, i, &found[i])] |= 1U << i;
 	reading->counts->blocks_checked += by_verdict[UNKNOWN] != sectors;
-	reading->counts->unflushed_gone += by_verdict[EXCUSED] && !by_verdict[WRONG];
-	reading->counts->bad_blocks += by_verdict[WRONG] != 0;
+	if (by_verdict[WRONG])
+		reading->counts->bad_blocks +=
+			note_loss(&known->reported, cell->page, by_verdict[WRONG]);
+	else if (by_verdict[EXCUSED])
+		reading->counts->unflushed_gone +=
+			note_loss(&known->excused, cell->page, by_verdict[EXCUSED]);
 	if (by_verdict[EXCUSED] | by_verdict[WRONG]) {
 		cell_forget(cell, by_verdict[EXCUSED] | by_verdict[WRONG], reading->began_ns);
 		page_map_set(&known->floors, cell->page, 0);
 	}
-	if (by_verdict[WRONG])
-		page_map_set(&known->reported, cell->page, 1);
 	EACH_CANDIDATE(candidate, cell)
 	if (candidate_is_stored(candidate) && candidate->ended_ns < reading->began_ns &&
 	    !(candidate->sectors & ~sectors)) {

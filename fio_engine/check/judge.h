@@ -31,7 +31,7 @@ struct knowledge {
 	struct ledger_form form;
 	struct page_table table;
 	struct page_map floors; /* the tick of a flushed write that an unflushed one has replaced */
-	struct page_map reported; /* pages that have had a fault */
+	struct page_map reported, excused; /* the sectors of a page's last fault, and legal loss */
 	struct chronicle chronicle;
 	struct faults faults;
 };

@@ -24,6 +24,7 @@ void ledger_free(struct ledger *ledger)
 	page_table_free(&ledger->known.table);
 	page_map_free(&ledger->known.floors);
 	page_map_free(&ledger->known.reported);
+	page_map_free(&ledger->known.excused);
 	chronicle_free(&ledger->known.chronicle);
 	faults_free(&ledger->known.faults);
 }

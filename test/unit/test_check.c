@@ -263,6 +263,22 @@ TEST(a_lost_write_of_duplicates_is_found)
 	finish();
 }
 
+TEST(a_block_counts_once_for_each_loss_however_small_the_reads)
+{
+	for (unsigned is_volatile = 0; is_volatile < 2; is_volatile++) {
+		start(1, RATIOS_DEFAULT, is_volatile);
+		for (unsigned losses = 1; losses <= 2; losses++) {
+			run(ACCESS_WRITE, 0, CHECK_PAGE);
+			fail_over(true);
+			for (uint64_t at = 0; at < CHECK_PAGE; at += SECTOR)
+				run(ACCESS_READ, at, SECTOR);
+			assert_int_equal(rig.counts.bad_blocks, is_volatile ? 0 : losses);
+			assert_int_equal(rig.counts.unflushed_gone, is_volatile ? losses : 0);
+		}
+		finish();
+	}
+}
+
 TEST(a_read_may_not_be_older_than_what_was_acknowledged_when_it_began)
 {
 	for (int began_before = 0; began_before < 2; began_before++) {
@@ -415,6 +431,7 @@ int main(void)
 		cmocka_unit_test(a_target_that_keeps_the_rules_has_no_fault),
 		cmocka_unit_test(each_kind_of_fault_is_found_and_named),
 		cmocka_unit_test(a_lost_write_of_duplicates_is_found),
+		cmocka_unit_test(a_block_counts_once_for_each_loss_however_small_the_reads),
 		cmocka_unit_test(a_read_may_not_be_older_than_what_was_acknowledged_when_it_began),
 		cmocka_unit_test(a_sector_may_be_half_written_only_while_a_write_is_under_way),
 		cmocka_unit_test(only_what_was_neither_flushed_nor_fua_may_be_gone_after_an_outage),
