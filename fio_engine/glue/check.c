@@ -37,9 +37,15 @@ int check_read_options(struct worker *worker, struct cause *cause)
 	return 0;
 }
 
+/* fio reads a read_iolog only when its job starts. */
+static bool may_write(const struct worker *worker)
+{
+	return worker->job->flight.queue.writes || worker->td->o.read_iolog_file;
+}
+
 static bool changes_blocks(const struct worker *worker)
 {
-	return worker->job->flight.queue.writes || worker->job->flight.queue.trims;
+	return may_write(worker) || worker->job->flight.queue.trims;
 }
 
 static bool run_together(const struct worker *a, const struct worker *b)
@@ -54,10 +60,11 @@ static bool run_together(const struct worker *a, const struct worker *b)
 static const char *common_volume(const struct worker *a, const struct worker *b)
 {
 	const struct queue *ours = &a->job->flight.queue, *theirs = &b->job->flight.queue;
+	bool may_be_anywhere = a->td->o.read_iolog_file || b->td->o.read_iolog_file;
 
 	for (unsigned i = 0; i < ours->volume_count; i++)
 		for (unsigned k = 0; k < theirs->volume_count; k++)
-			if (files_overlap(a->td->files[i], b->td->files[k]) &&
+			if ((may_be_anywhere || files_overlap(a->td->files[i], b->td->files[k])) &&
 			    ledgers_are_one_volume(&ours->volumes[i], &theirs->volumes[k]))
 				return ours->volumes[i].name;
 	return NULL;
@@ -124,7 +131,7 @@ static bool writes_whole_units(const struct worker *worker)
 static bool has_writer(const struct worker *peers, unsigned peer_count)
 {
 	for (const struct worker *peer = peers; peer < peers + peer_count; peer++)
-		if (checker_of(peer) && peer->job->flight.queue.writes)
+		if (checker_of(peer) && may_write(peer))
 			return true;
 	return false;
 }
@@ -152,7 +159,7 @@ int check_place(const struct worker *worker, const struct worker *peers, unsigne
 
 		if (error)
 			return error;
-		if (queue->writes &&
+		if (may_write(worker) &&
 		    !ledgers_add_writer(checker->ledgers[i], worker->job->section->ratios,
 					writes_whole_units(worker)))
 			return cause_set(

@@ -140,6 +140,21 @@ def test_a_host_keeps_to_its_part(fio, job):
     assert written == list(range(MIB, 2 * MIB, 4096))
 
 
+def test_the_writes_of_a_read_iolog_are_checked_and_have_the_ratios(fio):
+    disk = fio.folder / "disk"
+    disk.write_bytes(bytes(MIB))
+    rows = ["add", "open", *(f"write {at} 4096" for at in range(0, MIB, 4096))]
+    (fio.folder / "log").write_text(
+        "fio version 2 iolog\n" + "".join(f"./disk {row}\n" for row in rows)
+    )
+    job = {"filename": "./disk", "direct": 0}
+    run = fio.run(read_iolog="log", stream_compress=2, **CHECK, **job)
+    assert run.group["check"]["blocks_checked"] == 256
+    assert disk.read_bytes().count(0) == pytest.approx(MIB / 2, rel=0.05)
+    pair = section("a", rw="write", **CHECK, **job), section("b", read_iolog="log", **job)
+    assert "that job a checks" in fio.refusal(*pair)
+
+
 def test_what_could_not_be_checked_is_no_pass(fio):
     run = fio.start(nvmf_target="null://1m", rw="write", **CHECK).wait()
     assert (run.status, run.group["check"]["unchecked"]) == (1, 256)
