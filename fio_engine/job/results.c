@@ -253,12 +253,10 @@ static int add_check(struct group *group, const struct job *job)
 	for (unsigned i = 0; i < job->flight.queue.volume_count && !error; i++) {
 		const struct shared_ledger *shared = checker->ledgers[i];
 
-		if (checker->counts.bad_blocks)
-			error = check_results_add_source(
-				&group->check,
-				(struct fault_source){
-					&shared->ledger.known.faults, &checker->counts,
-					job->flight.queue.volumes[i].name, shared->paths});
+		error = check_results_add_source(
+			&group->check,
+			(struct fault_source){&shared->ledger.known.faults, &checker->counts,
+					      job->flight.queue.volumes[i].name, shared->paths});
 	}
 	return error;
 }
@@ -337,6 +335,12 @@ static bool wants_path(const struct job *first, const struct job *end, const cha
 	return false;
 }
 
+/* A job with stats=0 has no figures, but what it checks counts. */
+static bool has_news(const struct group *group)
+{
+	return group->jobs || group->error || group->check.is_on || group->verified.is_on;
+}
+
 static int write_report(const char *path, const char *fio, struct cause *cause)
 {
 	struct report report = {fio,
@@ -352,7 +356,7 @@ static int write_report(const char *path, const char *fio, struct cause *cause)
 		return cause_set(cause, -ENOMEM, "out of memory for the report");
 	for (const struct report_group *report_group = report_groups;
 	     report_group < report_groups_end; report_group++)
-		if ((report_group->group.jobs || report_group->group.error) &&
+		if (has_news(&report_group->group) &&
 		    wants_path(report_group->first, report_group->end, path)) {
 			report.groups[report.group_count++] = &report_group->group;
 			jobs += report_group->group.jobs;

@@ -201,6 +201,7 @@ static void write_verified(writer *json, const struct verify_results *verified)
 	spdk_json_write_named_uint64(json, "blocks", verified->blocks);
 	spdk_json_write_named_bool(json, "age_checked",
 				   verified->blocks && !verified->has_unknown_ages);
+	spdk_json_write_named_bool(json, "has_idle_job", verified->has_idle_job);
 	spdk_json_write_named_uint64(json, "bad_blocks", verified->mismatch_count);
 	spdk_json_write_named_array_begin(json, "faults");
 	for (unsigned i = 0; i < verified->listed; i++) {

@@ -13,7 +13,7 @@ void write_wall_time(writer *json, const struct group *group, double start_s)
 	uint64_t start_ns = group_start_ns(group);
 
 	write_digits(json, "start_unix_s", 16,
-		     start_ns ? group->unix_offset_s + ns_seconds(start_ns) + start_s : NAN);
+		     start_ns ? group->unix_offset_s + ns_seconds(start_ns) + start_s : 0);
 }
 
 void write_histogram(writer *json, const char *name, const struct histogram *histogram)

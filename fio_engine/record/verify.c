@@ -13,6 +13,7 @@ void verify_results_merge(struct verify_results *sum, const struct verify_result
 {
 	sum->is_on |= job->is_on;
 	sum->has_unknown_ages |= job->has_unknown_ages;
+	sum->has_idle_job |= job->is_on && !job->blocks;
 	sum->blocks += job->blocks;
 	sum->mismatch_count += job->mismatch_count - job->listed;
 	for (unsigned i = 0; i < job->listed; i++)

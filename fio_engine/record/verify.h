@@ -17,6 +17,7 @@ struct mismatch {
 struct verify_results {
 	bool is_on; /* it was to verify */
 	bool has_unknown_ages;
+	bool has_idle_job; /* one that was to verify, and verified nothing */
 	uint64_t blocks, mismatch_count;
 	unsigned listed;
 	struct mismatch mismatches[MISMATCHES_LISTED];

@@ -84,6 +84,25 @@ def test_verify_earns_its_pass(streammix, target, more, fault, status, words):
 
 
 @pytest.mark.parametrize(
+    ("first", "second", "status", "words"),
+    [
+        ("stream_check=1", "stats=0", 3, "data was lost: 1 bad block"),
+        ("verify=crc32c", "stats=0", 3, "verify failed for 1 of"),
+        ("verify=crc32c", "ramp_time=9\ntime_based\nruntime=9", 3, "verify failed for 1 of"),
+        ("verify=crc32c\ngroup_reporting", "runtime=20ms\nrate_iops=99", 1, "verified no block"),
+    ],
+    ids=["check, no stats", "verify, no stats", "in the ramp", "idle in a group"],
+)
+def test_every_job_counts(streammix, target, first, second, status, words):
+    good, bad = target.add_arrays(2, bytes=MIB, keeps_data=True)
+    bad.plant("corrupt", after=5)
+    job = f"[global]\nrw=write\nverify_state_save=0\n{first}\n[a]\nnvmf_target={good.uri}\n"
+    path = streammix.write("v.fio", f"{job}[b]\nnvmf_target={bad.uri}\n{second}\n")
+    command = streammix("run", path, "--allow-writes", "--json", status=status)
+    assert words in json.loads(command.stdout)["answer"]
+
+
+@pytest.mark.parametrize(
     ("words", "cause"),
     [
         (("4k:write:1", "--compress", "0.5"), "a factor from 1 to 20"),

@@ -143,6 +143,8 @@ def _outcome(one: _Running, was_stopped: bool) -> Outcome:
     findings = {m.text for m in said if (m.level, m.kind) == ("error", "check")}
     errors = [m.text for m in said if m.level == "error" and m.text not in findings]
     outcome.checked = [g for g in report.groups if g.check or g.verified] if report else []
+    if report:  # a group with stats=0 is there only for what it has checked
+        report.groups[:] = [g for g in report.groups if g.jobs != 0 or g not in outcome.checked]
     has_found = bool(findings) or any(g.verified and g.verified.bad_blocks for g in outcome.checked)
     cause = _cause(one.process.returncode, errors, outputs.remarks)
     is_failed = bool(one.process.returncode) and (bool(errors) or not has_found)
