@@ -83,7 +83,7 @@ struct write_times chronicle_times(const struct chronicle *chronicle, uint32_t s
 
 bool chronicle_was_cut_off(const struct chronicle *chronicle, uint32_t stamp, uint64_t page)
 {
-	if (!chronicle->outage_count || (stamp & STAMP_FUA))
+	if (!chronicle->outage_count || (stamp & STAMP_DURABLE))
 		return false;
 
 	struct write_times times = chronicle_times(chronicle, stamp, page);

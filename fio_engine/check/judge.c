@@ -307,7 +307,11 @@ void judge_page(struct knowledge *known, struct reading *reading, struct cell *c
 	if (candidate_is_stored(candidate) && candidate->ended_ns < reading->began_ns &&
 	    !(candidate->sectors & ~sectors)) {
 		candidate->stamp |= STAMP_WAS_READ;
-		if (reading->epoch == known->table.epoch && !has_rival(cell, candidate))
-			candidate->epoch = reading->epoch;
+		if (reading->epoch != known->table.epoch || has_rival(cell, candidate))
+			continue;
+		candidate->epoch = reading->epoch;
+		/* It has outlived any outage before the last flush, which so has saved it. */
+		if (ledger_acked_ns(known, candidate) < known->chronicle.flushed_ns)
+			candidate->stamp |= STAMP_DURABLE;
 	}
 }

@@ -70,4 +70,11 @@ static inline uint64_t ledger_generation(const struct ledger_form *form, uint32_
 	return form->series << PAYLOAD_VERSION_BITS | (stamp & STAMP_VERSION);
 }
 
+/* No earlier than it really was, if its cell has been closed since. */
+static inline uint64_t ledger_acked_ns(const struct knowledge *known,
+				       const struct candidate *stored)
+{
+	return stored->ended_ns ?: known->chronicle.ticks[stamp_tick(stored->stamp)].last_ack_ns;
+}
+
 #endif

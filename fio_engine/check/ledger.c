@@ -163,17 +163,15 @@ static void raise_floor(struct knowledge *known, const struct cell *cell,
 			const struct ledger_access *access)
 {
 	const struct candidate *old = cell->candidates;
-	const struct chronicle *chronicle = &known->chronicle;
 
 	if (cell->count != 2 || access->kind != ACCESS_WRITE || !candidate_is_stored(old) ||
 	    old->sectors != ALL_SECTORS || old->ended_ns > access->began_ns ||
 	    stamp_is_zeroes(old->stamp))
 		return;
 
-	uint64_t acked_ns = old->ended_ns ?: chronicle->ticks[stamp_tick(old->stamp)].last_ack_ns;
-
-	if ((old->stamp & STAMP_FUA) ||
-	    (old->epoch == known->table.epoch && acked_ns < chronicle->flushed_ns))
+	if ((old->stamp & STAMP_DURABLE) ||
+	    (old->epoch == known->table.epoch &&
+	     ledger_acked_ns(known, old) < known->chronicle.flushed_ns))
 		page_map_set(&known->floors, cell->page, stamp_tick(old->stamp));
 }
 
@@ -196,7 +194,7 @@ static void end_change(struct ledger *ledger, const struct ledger_access *access
 			continue;
 		own->ended_ns = now_ns;
 		if (!is_trim && outcome == ACCESS_DONE)
-			own->stamp |= path << STAMP_PATH_SHIFT | (access->fua ? STAMP_FUA : 0);
+			own->stamp |= path << STAMP_PATH_SHIFT | (access->fua ? STAMP_DURABLE : 0);
 		if (outcome == ACCESS_DONE && known->form.has_volatile_cache)
 			raise_floor(known, cell, access);
 		if (outcome == ACCESS_DONE)

@@ -16,8 +16,8 @@
 #define STAMP_VERSION (STAMP_NUMBERS * STAMP_TICKS - 1)
 
 #define STAMP_PATH_SHIFT 22
-#define STAMP_PATHS 8 /* path 0 is unknown */
-#define STAMP_FUA (1U << 25)
+#define STAMP_PATHS 8		 /* path 0 is unknown */
+#define STAMP_DURABLE (1U << 25) /* written with FUA, or read after a flush */
 #define STAMP_WAS_READ (1U << 26)
 #define STAMP_FRESH PAGE_MAP_FLAG /* written or read since the last failover */
 

@@ -333,10 +333,11 @@ TEST(only_what_was_neither_flushed_nor_fua_may_be_gone_after_an_outage)
 		bool is_volatile;
 		unsigned faults, gone;
 	} cases[] = {
-		{"WO", true, 0, 1},   {"WO", false, 1, 0}, {"WV", true, 1, 0},
-		{"WFO", true, 1, 0},  {"UO", true, 1, 0},  {"FWO", true, 0, 1},
-		{"WOF", true, 0, 1},  {"OW", true, 1, 0},  {"WFWO", true, 1, 0},
-		{"UWWO", true, 1, 0}, {"WWO", true, 0, 1}, {"WOR", true, 1, 0},
+		{"WO", true, 0, 1},    {"WO", false, 1, 0},  {"WV", true, 1, 0},
+		{"WFO", true, 1, 0},   {"UO", true, 1, 0},   {"FWO", true, 0, 1},
+		{"WOF", true, 0, 1},   {"OW", true, 1, 0},   {"WFWO", true, 1, 0},
+		{"UWWO", true, 1, 0},  {"WWO", true, 0, 1},  {"WOR", true, 1, 0},
+		{"WOFRO", true, 1, 0}, {"WORO", true, 0, 1},
 	};
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
