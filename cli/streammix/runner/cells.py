@@ -282,6 +282,6 @@ def _with_figures(run: Run, point: Point) -> Run:
         lat_us=point.total.once_sent["mean"],
         bytes_written=point.bytes_written,
         groups=point.groups,
-        errors=point.total.errors,
+        errors=point.errors,
         stalls=len(point.stalls),
     )

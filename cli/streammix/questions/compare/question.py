@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from streammix import units
+from streammix import dialect, units
 from streammix.analysis import difference
 from streammix.analysis.comparison import Comparison
 from streammix.errors import BadInput, RunFailed
@@ -128,7 +128,7 @@ class Compare(Question):
 def _share(tolerance: float | str) -> float:
     text = str(tolerance).strip()
     try:
-        share = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+        share = dialect.number(text.removesuffix("%"), " ") / (100 if "%" in text else 1)
     except ValueError:
         share = -1
     if not 0 <= share < 1:
