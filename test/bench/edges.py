@@ -1,6 +1,6 @@
 """How safe and how near the answer of `curve` is, on simulated targets with noise between runs.
 
-Either each run has a capacity of its own, or its latency is off by a factor on a queue's curve.
+Each kind of target gives a run at a share of its edge. `luck` is the logarithm of that run's noise.
 """
 
 import math
@@ -12,54 +12,68 @@ from streammix.questions.curve.edge import Seen
 
 PEAK = 50_000
 SEEDS = 300
-NOISES = (0, 0.05, 0.1, 0.2)
+NOISES = (0, 0.02, 0.05, 0.1, 0.2)
 NORMAL = statistics.NormalDist()
 
 
-def of_capacity(load, capacity):
-    """The logarithm of the room that a run has without noise."""
-    return math.log(capacity / load)
+def of_capacity(load, limit, luck):
+    """Each run has a capacity of its own. Latency is low until that, and then a backlog's."""
+    capacity = limit * math.exp(luck)
+    if load <= capacity:
+        return Seen(load, True, strain=0.05 + 0.5 * (load / capacity) ** 30)
+    return Seen(load, False, capacity, 0.55 + 20 * (load / capacity - 1))
 
 
-def of_latency(load, capacity):
+def of_busiest_step(load, limit, luck):
+    """The same for a timeline, whose backlog drains afterwards: the load is always served."""
+    strain = max(1 + 6 * (load / limit / math.exp(luck) - 1), 0.05)
+    return Seen(load, strain <= 1, strain=strain)
+
+
+def of_latency(load, limit, luck):
     """Latency goes by 1 ÷ (1 - utilisation), and meets the limit at a utilisation of 70%."""
-    return math.log(max(1 - 0.7 * load / capacity, 1e-9) / 0.3)
+    strain = 0.3 / max(1 - 0.7 * load / limit, 1e-9) / math.exp(luck)
+    return Seen(load, strain <= 1, limit / 0.7 if load > limit / 0.7 else math.inf, strain)
 
 
-def search(holds, start=PEAK, ceiling=math.inf):
+KINDS = {"capacity": of_capacity, "a step's capacity": of_busiest_step, "latency": of_latency}
+
+
+def search(run, start=PEAK, ceiling=math.inf):
     """As the command does it: the answer, the top of its range, and the number of runs."""
     runs, long_runs = [], []
     while level := edge.next_level(runs, start, ceiling):
-        runs.append(Seen(level, holds(level)))
+        runs.append(run(level))
     low, high = edge.range_of(runs, long_runs, ceiling)
     while low and not (long_runs and long_runs[-1].held) and len(long_runs) < 5:
-        long_runs.append(Seen(low, holds(low)))
+        long_runs.append(run(low))
         low, high = edge.range_of(runs, long_runs, ceiling)
     return low, high, len(runs) + len(long_runs)
 
 
-def trial(room, noise, seed):
+def trial(kind, noise, seed):
     """The chance that a fresh run at the answer holds, how far off it is, and the runs."""
     draw = random.Random(seed)
-    capacity = PEAK * draw.uniform(0.3, 1)
-    low, _, runs = search(lambda load: room(load, capacity) > draw.gauss(0, noise))
-    truth = capacity
-    while room(truth, capacity) < NORMAL.inv_cdf(0.9) * noise:
+    limit = PEAK * draw.uniform(0.3, 1)
+    low, _, runs = search(lambda load: kind(load, limit, draw.gauss(0, noise)))
+    truth = limit
+    while not kind(truth, limit, NORMAL.inv_cdf(0.1) * noise).held:
         truth *= 0.999
-    chance = NORMAL.cdf(room(low, capacity) / noise) if noise else float(low <= capacity)
+    lucks = (NORMAL.inv_cdf((number + 0.5) / 500) * noise for number in range(500))
+    chance = statistics.fmean(kind(low, limit, luck).held for luck in lucks)
     return chance, abs(low / truth - 1), runs
 
 
-def means(room, noise, seeds):
-    return [*map(statistics.fmean, zip(*(trial(room, noise, s) for s in seeds), strict=True))]
+def means(kind, noise, seeds):
+    return [*map(statistics.fmean, zip(*(trial(kind, noise, s) for s in seeds), strict=True))]
 
 
 def main():
     print("| Noise | A fresh run holds (goal 90%) | Off the truth (goal 10%) | Runs |")
     print("|---|---|---|---|")
-    for room, name in (of_capacity, "capacity"), (of_latency, "latency"):
+    for name, kind in KINDS.items():
         for noise in NOISES:
-            chance, error, runs = means(room, noise, range(SEEDS))
+            chance, error, runs = means(kind, noise, range(SEEDS))
             print(
                 f"| {noise:.0%} of {name} | {chance:.1%} | {error:.1%} | {runs:.1f} |", flush=True
             )

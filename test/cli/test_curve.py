@@ -19,32 +19,36 @@ PEAK = edges.PEAK
 
 @pytest.mark.parametrize("share", [0.005, 0.1, 0.3, 0.62, 0.89, 0.99, 1.1, 7])
 def test_without_noise_the_range_is_narrow_and_holds_the_edge(share):
-    low, high, runs = edges.search(lambda load: load <= share * PEAK)
+    low, high, runs = edges.search(lambda load: Seen(load, load <= share * PEAK))
     assert low <= share * PEAK <= high <= 1.12 * low
     assert runs <= (20 if share < 2 else 24)
 
 
 def test_a_limit_that_no_load_keeps_and_runs_that_are_too_short():
-    assert edges.search(lambda _: False) == (None, pytest.approx(PEAK / 256, rel=0.01), 4)
-    assert edges.search(lambda _: None) == (None, None, 3)
+    assert edges.search(lambda load: Seen(load, False)) == (
+        None,
+        pytest.approx(PEAK / 256, rel=0.01),
+        4,
+    )
+    assert edges.search(lambda load: Seen(load, None)) == (None, None, 3)
 
 
 def test_it_does_not_narrow_between_loads_that_were_not_judged():
-    low, high, runs = edges.search(lambda load: True if load <= 0.6 * PEAK else None)
+    low, high, runs = edges.search(lambda load: Seen(load, load <= 0.6 * PEAK or None))
     assert (low, high, runs) == (PEAK / 2, None, 5)
 
 
-@pytest.mark.parametrize("room", [edges.of_capacity, edges.of_latency])
-def test_under_noise_the_answer_is_safe_and_near(room):
+@pytest.mark.parametrize("kind", edges.KINDS.values())
+def test_under_noise_the_answer_is_safe_and_near(kind):
     """`make bench BENCH=edges` has all noises, with more seeds."""
-    chance, error, _ = edges.means(room, 0.1, range(20))
+    chance, error, _ = edges.means(kind, 0.1, range(20))
     assert chance >= 0.9
     assert error <= 0.1
 
 
 def test_a_hiccup_at_the_first_load_does_not_become_the_answer():
     outcomes = iter([False])
-    low, _, _ = edges.search(lambda load: next(outcomes, load < 40_000))
+    low, _, _ = edges.search(lambda load: Seen(load, next(outcomes, load < 40_000)))
     assert 0.8 < low / 40_000 < 1
 
 
@@ -60,6 +64,17 @@ def test_a_target_that_is_full_at_one_rate_takes_few_runs():
         assert 930 < low < 980 < high < 1080
         count += len(runs)
     assert count / 20 < 10
+
+
+def test_latencies_that_line_up_shorten_the_search():
+    chance, _, runs = edges.means(edges.of_busiest_step, 0.01, range(10))
+    assert chance >= 0.9
+    assert runs <= 11
+
+
+def test_a_load_that_the_initiator_could_not_offer_is_no_top_of_the_range():
+    short = [Seen(83, True), Seen(167, None, capacity=83), Seen(166, None, capacity=125)]
+    assert edge.range_of(short, [Seen(83, True)]) == (83, None)
 
 
 def test_a_long_run_that_fails_outweighs_all_short_ones():

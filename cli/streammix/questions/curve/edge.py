@@ -17,7 +17,7 @@ from scipy import optimize, special
 MOST_RUNS = 30
 # The chances that a run holds at the two ends of the range. The first has room for what the
 # search's own choices hide, so that nine fresh runs in ten hold (`make bench BENCH=edges`).
-_SAFE, _RARE = 0.94, 0.1
+_SAFE, _RARE = 0.95, 0.1
 # Any run may miss through a hiccup that has nothing to do with its load.
 _HICCUPS = 0.02
 # The grid: logarithms of the edge, around that of the highest load that held; and noises.
@@ -28,6 +28,9 @@ _ERROR_AFTER = ((8, 0.018), (11, 0.025))
 _STEADY = 0.025
 # A load of which the target served less than this share is past the edge, whatever the noise seems.
 _OVERLOADED = 0.9
+# Runs whose latency is within these shares of its limit show how steeply it rises at the edge.
+_NEAR_THE_LIMIT = (0.25, 5)
+_CAUTION = 5
 _RISING = (0.25, 0.5, 0.8)
 _LIGHTEST = 1 / 256
 _FIRST_RETREAT = 0.05
@@ -35,11 +38,15 @@ _FIRST_RETREAT = 0.05
 
 @dataclass(frozen=True)
 class Seen:
-    """One run. `held` is None if it was not judged. `capacity` is known if the target was full."""
+    """One run. `held` is None if it was not judged. `capacity` is known if the target was full.
+
+    `strain` is its latency as a share of the limit that it came nearest to, or passed most.
+    """
 
     level: float
     held: bool | None
     capacity: float = math.inf
+    strain: float = 0
 
 
 @functools.lru_cache(maxsize=256)
@@ -53,19 +60,36 @@ def _steady_capacity(runs: Sequence[Seen]) -> float | None:
     return min(found) if found[1:] and max(found) < (1 + _STEADY) * min(found) else None
 
 
+def _chance_to_line_up(runs: Sequence[Seen]) -> NDArray[np.float64] | float:
+    """For each noise, the chance that latencies would lie as close to a line as these do.
+
+    It only bounds the noise from above, as a bend in the curve would look like noise too.
+    """
+    span = [run.level for run in runs if _NEAR_THE_LIMIT[0] < run.strain < _NEAR_THE_LIMIT[1]]
+    near = [run for run in runs if span and min(span) <= run.level <= max(span)]
+    loads = [math.log(run.level) for run in near]
+    if len(set(loads)) < 4:
+        return 1
+    (slope, _), (squares,), *_ = np.polyfit(loads, [run.strain for run in near], 1, full=True)
+    if slope <= 0:
+        return 1
+    scatter = _CAUTION * squares / slope**2 + len(near) * _NOISES.min() ** 2
+    return np.asarray(special.chdtr(len(near) - 2, scatter / _NOISES**2))
+
+
 class Edge:
     """From runs of which some held and some missed."""
 
     def __init__(self, runs: Sequence[Seen]) -> None:
         centre = round(math.log(max(run.level for run in runs if run.held)))
-        weights = np.ones_like(_MIDDLES)
-        if _steady_capacity(runs):
+        weights = np.ones_like(_MIDDLES) * _chance_to_line_up(runs)
+        if capacity := _steady_capacity(runs):
             weights[_NOISES > _STEADY] = 0
         for run in runs:
             if run.held:
                 weights *= _chance_to_hold(math.log(run.level) - centre)
             elif run.held is False:
-                level = min(run.level, (1 + _STEADY) * run.capacity)
+                level = min(run.level, (1 + _STEADY) * (capacity or math.inf))
                 weights *= 1 - _chance_to_hold(math.log(level) - centre)
         likely = weights > 1e-5 * weights.max()
         self._middles, self._noises = _MIDDLES[likely] + centre, _NOISES[likely]
@@ -152,8 +176,9 @@ def range_of(
         retreat = min(_FIRST_RETREAT * 2**number, 0.5)
         low = min(low, min(run.level, run.capacity) * (1 - retreat))
     low = long_runs[-1].level if long_runs and long_runs[-1].held else _unused(low, long_runs)
-    overloads = [run.level for run in every if max(run.capacity, *held) < _OVERLOADED * run.level]
-    high = min([high, *overloads])
+    for run in every:
+        if run.held is False and max(run.capacity, *held) < _OVERLOADED * run.level:
+            high = min(high, run.level)
     if sum(run.held is False for run in long_runs) > 1:
         high = min(high, *(run.level for run in long_runs if run.held is False))
     return low, None if math.isinf(high) else max(rounded(high), low)

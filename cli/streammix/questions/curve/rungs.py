@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from streammix.analysis.limits import Limit
 from streammix.plans.tests import Load
 from streammix.results import judge, summary
 from streammix.results.schema import Cell, Check, Point
@@ -31,6 +32,12 @@ class Rung:
     @property
     def held(self) -> bool | None:
         return judge.outcome(self.checks)
+
+    def strain(self, limits: Iterable[Limit]) -> float:
+        """The highest latency, as a share of its limit."""
+        texts = {limit.text for limit in limits if limit.is_latency}
+        own = (check for check in self.checks if check.limit in texts and not check.doubt)
+        return max(((check.measured or 0) / check.bound for check in own), default=0)
 
     @property
     def offered_iops(self) -> float:

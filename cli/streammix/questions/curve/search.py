@@ -66,7 +66,8 @@ class Search:
 
     def _seen(self, is_long: bool) -> list[Seen]:
         own = (rung for rung in self._rungs() if rung.is_long == is_long)
-        return [Seen(rung.level, rung.held, self._capacity(rung)) for rung in own]
+        limits = self._runs.test.limits
+        return [Seen(one.level, one.held, self._capacity(one), one.strain(limits)) for one in own]
 
     def _capacity(self, rung: Rung) -> float:
         """Of a load that was not served, the part that was: the target was full at that, or sooner.
