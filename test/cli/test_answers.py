@@ -446,3 +446,12 @@ def test_a_curve_with_a_narrow_span_of_latency_has_a_linear_axis(us, kind):
     (note,) = layout["annotations"]
     assert layout["yaxis"].get("type") == kind
     assert (10 ** note["y"] if kind else note["y"]) == pytest.approx(us / 1e6, rel=0.01)
+
+
+def test_a_base_curve_without_an_answer_is_named_as_the_cause(call, tmp_path):
+    base = curve([], slow_tail(made.steady(2000)))
+    (own,) = base.curve.targets
+    base.curve.targets = [structs.replace(own, iops=None, low=None, load=None, beyond=own.load)]
+    new = saved(tmp_path / "new", curve([], made.steady(8000)))
+    status, _, said = call("compare", saved(tmp_path / "old", base), new)
+    assert (status, "no curve of the base, old, has an answer" in said) == (1, True)

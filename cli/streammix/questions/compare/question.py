@@ -72,7 +72,9 @@ class Compare(Question):
             raise RunFailed(f"{name} has no finished run to compare")
         found = comparisons.between(sides[:-1], sides[-1], self._tolerance)
         if not found.rows:
-            raise BadInput(f"they have no test and load in common: {'; '.join(found.differences)}")
+            if all(r.curve and not any(one.low for one in r.curve.targets) for _, r in named[:-1]):
+                raise RunFailed(f"no curve of the base, {found.base}, has an answer to compare")
+            raise BadInput("; ".join(["they have no test and load in common", *found.differences]))
         sources = [str(Path(results.folder or "").resolve()) for _, results in named]
         self._stored = structs.replace(found, sources=sources)
         return Loaded(Plan(title=f"{found.new} against {found.base}"), {}, Source(), quick=False)
