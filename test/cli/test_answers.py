@@ -455,3 +455,11 @@ def test_a_base_curve_without_an_answer_is_named_as_the_cause(call, tmp_path):
     new = saved(tmp_path / "new", curve([], made.steady(8000)))
     status, _, said = call("compare", saved(tmp_path / "old", base), new)
     assert (status, "no curve of the base, old, has an answer" in said) == (1, True)
+
+
+def test_a_load_that_the_new_result_lacks_is_in_the_sentence(tmp_path):
+    points = [made.steady(4000), made.steady(8000)]
+    base, new = saved(tmp_path / "base", plan(points)), saved(tmp_path / "new", plan(points[:1]))
+    found = api.compare(base, new, out=tmp_path / "out")
+    assert found.status == 0
+    assert f"; but new lacks {points[1].load.label}, " in found.answer.splitlines()[0]

@@ -63,7 +63,10 @@ class Row(Struct, frozen=True, kw_only=True):
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
-    """`differences` are what else is not alike. `sources`: the folders, the base's first."""
+    """`differences`: what else is not alike. `missing`: the points that only the base has.
+
+    `sources` are the folders, the base's first.
+    """
 
     base: str
     new: str
@@ -72,6 +75,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     rows: list[Row]
     in_turns: bool
     differences: list[str] = []
+    missing: list[str] = []
     sources: list[str] = []
 
 

@@ -78,6 +78,7 @@ def between(
         rows=rows,
         in_turns=bool(matches) and all(match.is_paired for match in matches),
         differences=unlike,
+        missing=list(dict.fromkeys(w for old in olds for w in old if w not in fresh)),
     )
 
 

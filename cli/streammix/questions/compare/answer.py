@@ -8,6 +8,7 @@ import msgspec
 
 from streammix.analysis import comparison
 from streammix.analysis.comparison import Comparison
+from streammix.doubts import Doubt
 from streammix.questions import cautions, comparisons, ratios, verdicts
 from streammix.questions.question import OUTCOMES, Answer
 from streammix.report import tables
@@ -40,11 +41,15 @@ def of(named: Sequence[Named]) -> Answer:
     stated |= {"p99 once sent"} if "p99" in judged else set()
     pooled = tables.summary(views).without(stated)
     is_slow = any(why.is_slow(point) for view in new for point in view.cell.points)
+    doubts = cautions.of_points([spot for view in details for spot in comparisons.spots([view])])
+    if found.missing:
+        text = f"{found.new} lacks {verdicts.first_of(found.missing)}, which the base has"
+        doubts.insert(0, Doubt("missing", text))
     answer = Answer(
         named=named,
         outcome="measured" if held and found.verdict == "undecided" else OUTCOMES[held],
         claims=claims,
-        doubts=cautions.of_points([spot for view in details for spot in comparisons.spots([view])]),
+        doubts=doubts,
         grounds=[
             *(f"also differs: {text}" for text in found.differences),
             *ratios.grounds([found]),
