@@ -463,3 +463,11 @@ def test_a_load_that_the_new_result_lacks_is_in_the_sentence(tmp_path):
     found = api.compare(base, new, out=tmp_path / "out")
     assert found.status == 0
     assert f"; but new lacks {points[1].load.label}, " in found.answer.splitlines()[0]
+
+
+@pytest.mark.parametrize(("need", "status"), [("7k", 0), ("9k", 3)])
+def test_a_new_curve_that_misses_its_own_need_fails_the_comparison(tmp_path, need, status):
+    both = [saved(tmp_path / n, curve([], made.steady(8000), n)) for n in ("99k", need)]
+    found = api.compare(*both, out=tmp_path / "out")
+    is_said = re.match(r"limit missed: .* short of the 9k IOPS needed", found.answer)
+    assert (found.status, bool(is_said)) == (status, bool(status))

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from streammix.questions.compare import answer as compare
 from streammix.questions.compare.question import Compare
+from streammix.questions.curve import answer as curve
 from streammix.questions.curve.question import Curve
 from streammix.questions.history import answer as history
 from streammix.questions.plan.question import Matrix, Run, Suite, Sweep
@@ -29,4 +31,5 @@ def answer_of(results: Sequence[Results]) -> Answer:
     if len(results) == 1 and (compared := results[0].comparison) and compared.sources:
         sources = [folder.read_results(Path(source)) for source in compared.sources]
         named = [("", results[0]), *names_of(sources)]
+        return compare.of(named, curve.of_need(named[-1:])).with_cautions()
     return next(one for one in _ALL if one.kind == kind).answer(named).with_cautions()

@@ -20,10 +20,14 @@ from streammix.results.views import Named, View, measured, views_of
 from streammix.text import printable
 
 MARKDOWN = "comparison.md"
+_Finding = tuple[bool | None, list[str]]
 
 
-def of(named: Sequence[Named]) -> Answer:
-    """`named` is one result with both contenders; or a comparison, and then its sources."""
+def of(named: Sequence[Named], *more: _Finding) -> Answer:
+    """`named` is one result with both contenders; or a comparison, and then its sources.
+
+    `more` is what another question has found of the new one.
+    """
     own, views = named[0][1], measured(views_of(named))
     found = own.comparison
     if not (found and found.rows):
@@ -33,7 +37,7 @@ def of(named: Sequence[Named]) -> Answer:
         new = [view for view in views if view.results is named[-1][1]]
     else:
         new = [view for view in views if view.cell.target == own.targets[-1].name]
-    held, claims = _verdict(found, [view for view in new if view.cell.role == "measure"])
+    held, claims = _verdict(found, [view for view in new if view.cell.role == "measure"], *more)
     details = sorted(views, key=lambda view: view not in new)
     # The pooled values of the compared figures differ from the means that were judged.
     judged = {row.figure for row in found.rows}
@@ -64,13 +68,13 @@ def of(named: Sequence[Named]) -> Answer:
     return replace(answer, files={MARKDOWN: _markdown(found, answer.with_cautions())})
 
 
-def _verdict(found: Comparison, new: Sequence[View]) -> tuple[bool | None, list[str]]:
+def _verdict(found: Comparison, new: Sequence[View], *more: _Finding) -> _Finding:
     """What decides the outcome comes first."""
     losses = comparison.unproven_losses(found.rows, found.tolerance, comparisons.DIRECTIONS)
-    verdict: tuple[bool | None, list[str]] = found.verdict != "worse", [ratios.sentence(found)]
+    verdict: _Finding = found.verdict != "worse", [ratios.sentence(found)]
     if losses and found.verdict != "worse":
         verdict = None, [ratios.of_unproven(losses[0])]
-    parts = [verdict, verdicts.of_limits(new)]
+    parts = [verdict, verdicts.of_limits(new), *more]
     points = [point for view in new for point in summary.good_points(view.cell)]
     if errors := sum(point.errors for point in points):
         parts.insert(0, (False, [f"Worse: {failures(errors)} on {found.new}"]))

@@ -67,6 +67,14 @@ def of(named: Sequence[Named]) -> Answer:
     )
 
 
+def of_need(named: Sequence[Named]) -> tuple[bool | None, list[str]]:
+    """Whether the curves that were asked for a load carry it; and if not, in words."""
+    lines = [line for line in lines_of(named) if line.curve.need or line.unreached]
+    if held := judge.worst(map(_outcome, lines)):
+        return held, []
+    return held, [f"limit {'not judged' if held is None else 'missed'}: {_sentence(lines)}"]
+
+
 def _in_focus(line: Line) -> list[View]:
     """The cell that has the answer comes first, and shows that point."""
     if not (answer := line.answer):
