@@ -471,3 +471,10 @@ def test_a_new_curve_that_misses_its_own_need_fails_the_comparison(tmp_path, nee
     found = api.compare(*both, out=tmp_path / "out")
     is_said = re.match(r"limit missed: .* short of the 9k IOPS needed", found.answer)
     assert (found.status, bool(is_said)) == (status, bool(status))
+
+
+def test_an_interrupted_curve_names_the_targets_that_it_has_not_begun():
+    results = curve([], made.steady(8000), state="interrupted")
+    results.plan.target.extend(structs.replace(results.plan.target[0], name=n) for n in "BC")
+    answer, _ = agreed(results, 1)
+    assert "; but no search was begun on B or C" in answer.sentences[0]

@@ -9,7 +9,7 @@ from streammix import units
 from streammix.doubts import Doubt
 from streammix.questions import cautions, verdicts
 from streammix.questions.curve import drawing, need
-from streammix.questions.curve.line import Line, lines_of
+from streammix.questions.curve.line import Line, lines_of, not_begun
 from streammix.questions.question import OUTCOMES, Answer, point_json
 from streammix.report.chart import Json
 from streammix.report.content import Part, Section, Table
@@ -30,8 +30,11 @@ _LEADS = {True: "Yes", False: "No", None: "Cannot be judged"}
 
 def of(named: Sequence[Named]) -> Answer:
     lines = lines_of(named)
+    left = " or ".join(not_begun(named))
+    doubts = [Doubt("not_begun", f"no search was begun on {left}")] if left else []
     if not lines:
-        return Answer(named=named, outcome="unjudged", claims=["No target has an answer."])
+        claims = ["No target has an answer."]
+        return Answer(named=named, outcome="unjudged", claims=claims, doubts=doubts)
     held, table = judge.worst(map(_outcome, lines)), Table(list(drawing.rows(lines)))
     if held and any(results.state != "complete" for _, results in named):
         held = None
@@ -43,7 +46,6 @@ def of(named: Sequence[Named]) -> Answer:
     legend = f"{drawing.LEGEND} The band is the range in which the edge lies."
     charts = [drawing.chart(lines), *drawing.stages(lines)]
     spots = [(v, p) for line in lines for v in _in_focus(line)[:1] if (p := v.focus)]
-    doubts: list[Doubt] = []
     grounds: list[str] = []
     warnings: list[str] = []
     for line in lines:

@@ -1,19 +1,19 @@
 """One target's curve, as stored results have it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from streammix.analysis import limits
 from streammix.analysis.causes import Why
 from streammix.analysis.limits import Limit
-from streammix.plans import places
+from streammix.plans import loading, places
 from streammix.plans.schema import OF_JOB_FILE
 from streammix.questions.curve import rungs
 from streammix.questions.curve.rungs import Rung
 from streammix.results import judge, why
 from streammix.results.schema import Capacity, Check, Curve
-from streammix.results.views import Named, View, grouped, joined, short_names, views_of
+from streammix.results.views import Named, View, among, grouped, joined, short_names, views_of
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,17 @@ def lines_of(named: Sequence[Named]) -> list[Line]:
         for name, own in zip(names, each, strict=True)
         if (curve := own[0].results.curve)
     ]
+
+
+def not_begun(named: Sequence[Named]) -> Iterator[str]:
+    """The names of the lines that unfinished results lack."""
+    for name, results in (one for one in named if one[1].state != "complete"):
+        begun = {(cell.target, cell.setting) for cell in results.cells if not cell.is_preparation}
+        for target in results.plan.target:
+            settings = [one.name for one in results.plan.setting if loading.can_be_tuned(target)]
+            for setting in settings or [None]:
+                if (target.name, setting) not in begun:
+                    yield joined(among(named, name), target.name, among(settings, setting))
 
 
 def _own_name(view: View) -> str:
