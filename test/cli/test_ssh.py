@@ -19,6 +19,7 @@ from cli.driver import READS
 from harness.process import wait_until
 from harness.target import Target
 from streammix.plans import places
+from streammix.runner import fio
 from streammix.runner.servers import Servers
 from streammix.watch import Stop
 
@@ -162,6 +163,18 @@ def test_a_host_that_died_at_the_gate_does_not_stand_in_for_a_slow_one(monkeypat
         slow.connect(gate)
         hosts.open_gate(names[1:])
         assert [one.recv(1, socket.MSG_DONTWAIT) for one in (quick, slow)] == [b"\n"] * 2
+
+
+def test_a_lost_connection_is_told_by_its_host(monkeypatch, tmp_path):
+    login = Mock(**{"return_value.is_ready.return_value": True})
+    monkeypatch.setattr("streammix.runner.servers._Login", login)
+    client = tmp_path / "client"
+    client.write_text('#!/bin/sh\necho "client: host=${3#*sock:} disconnected"; exit 1')
+    client.chmod(0o700)
+    monkeypatch.setattr("streammix.native.fio", lambda: client)
+    jobs = {places.Initiator("ssh://lab1", ("null://1g",)): tmp_path / "job.fio"}
+    (outcome,) = fio.run(jobs, tmp_path, Mock(), Stop(), read_only=True)
+    assert outcome.error == "the connection to ssh://lab1 was lost"
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,8 @@ OVERTIME_S = 180
 _STOP_GRACE_S = 10
 # What is printed also when all is well, by the engine and by a fio server.
 _NO_CAUSE = re.compile(r"streammix: |Streams of |  |Starting \d+ |\.\.\.$|.*\(g=\d+\): ")
+# fio knows a host behind ssh only by our socket.
+_LOST = re.compile(r"client: host=.*? disconnected")
 
 
 @dataclass
@@ -147,6 +149,7 @@ def _outcome(one: _Running, was_stopped: bool) -> Outcome:
         report.groups[:] = [g for g in report.groups if g.jobs != 0 or g not in outcome.checked]
     has_found = bool(findings) or any(g.verified and g.verified.bad_blocks for g in outcome.checked)
     cause = _cause(one.process.returncode, errors, outputs.remarks)
+    cause = cause and _LOST.sub(lambda _: f"the connection to {one.host.name} was lost", cause)
     is_failed = bool(one.process.returncode) and (bool(errors) or not has_found)
     outcome.error = one.killed_for or _fault(report, is_failed, cause, was_stopped)
     if not outcome.error:
