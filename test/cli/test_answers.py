@@ -19,7 +19,7 @@ from streammix.plans.schema import Rank, Setting
 from streammix.plans.tests import Load
 from streammix.questions import comparisons, ratios
 from streammix.questions.every import answer_of
-from streammix.report import events, sheets, terminal
+from streammix.report import events, html, sheets, terminal
 from streammix.results.folder import Folder
 from streammix.results.schema import Capacity, Curve, Outage, Tuning
 from streammix.results.views import views_of
@@ -478,3 +478,10 @@ def test_an_interrupted_curve_names_the_targets_that_it_has_not_begun():
     results.plan.target.extend(structs.replace(results.plan.target[0], name=n) for n in "BC")
     answer, _ = agreed(results, 1)
     assert "; but no search was begun on B or C" in answer.sentences[0]
+
+
+def test_the_page_has_the_verdict_then_its_chart_then_the_grounds():
+    answer = answer_of([curve([], made.steady(n), folder=str(n)) for n in (8000, 3000)])
+    page = html.render(answer).partition("<main>")[2]
+    places = [page.index(text) for text in (answer.sentences[0], "<figure", *answer.grounds)]
+    assert answer.grounds and places == sorted(places)

@@ -41,6 +41,7 @@ def render(answer: Content, spans: Sequence[str] = ()) -> str:
         subtitle=_subtitle(named[0][1]) if len(named) == 1 else _listed([n for n, _ in sources]),
         about=list(dict.fromkeys(filter(None, (results.plan.about for _, results in named)))),
         answer=answer,
+        lead=next((p for one in answer.sections[:1] for p in one.parts[:1] if p.charts), None),
         facts=_facts(only) if only and only.status == "ok" else {},
         details=details,
         glossary=Glossary(),
