@@ -132,7 +132,7 @@ def test_what_the_paths_went_through_is_in_the_answer(streammix, target):
     done = streammix("run", *load, *flags, "--json")
     answer = json.loads(done.stdout)
     doubts = {one["kind"]: one["text"] for one in answer["doubts"]}
-    assert down in doubts["path"]
+    assert f"path tcp {down.split('/')[2]} was down" in doubts["path"]
     assert "ignores FUA and by default passes no flush" in doubts["durability"]
     assert answer["points"][0]["retries"] == 3
     assert "3 retries after errors" in done.stderr

@@ -1,14 +1,18 @@
 """The page in a real browser, which also fails a test if the page asks for anything outside it."""
 
 import re
+from unittest.mock import Mock
 
 import pytest
+from msgspec import structs
 
 from cli import made
 from cli.driver import BRIEF, DEMO, QUICK_SWEEP, READS, REPLAY
 from harness.browser import open_page
 from streammix.report.chart import Chart
 from streammix.results.folder import Folder
+from streammix.runner import breakdown, points
+from streammix.runner.engine_report import PathFigures
 
 # Draws the folded figures too, and lists each figure's caption, axis titles and drawn traces.
 FIGURES = """async () => {
@@ -149,11 +153,26 @@ def test_a_comparison_shows_no_pooled_value_of_a_figure_that_it_judged(call, tmp
 
 
 def test_each_namespace_has_a_row(streammix):
-    done = streammix("run", READS, *BRIEF, "--target", "null://1g", "--target", "null://2g")
+    done = streammix("run", READS, *BRIEF, "--target", "a=null://1g", "--target", "null://2g")
     rows = done.sheet("namespaces.csv")
     assert [row["namespace"] for row in rows] == ["null://1g", "null://2g"]
+    assert [row["name"] for row in rows] == ["a", ""]
+    assert '">a</td>' in (done.out / "report.html").read_text()
     total = sum(float(row["iops"]) for row in rows)
     assert total == pytest.approx(done.point["total"]["iops"], rel=1e-3)
+
+
+def test_what_stands_out_has_the_users_name_or_a_host_and_port():
+    def measured(uri, us):
+        return PathFigures(**structs.asdict(made.steady(100, us, name=uri).streams[0]))
+
+    uris = [f"nvme+tcp://{end}" for end in ("h:4420/nqn.x/1", "h:4420/nqn.x/2", "h:4421/nqn.y/1")]
+    names = points.names_of(uris, {"nvme+tcp://h/nqn.x/*": "a", "nvme+tcp://h:4421?hdgst=1": "b"})
+    assert list(names.values()) == ["a (namespace 1)", "a (namespace 2)", "b"]
+    paths = [measured(*one) for one in zip(uris, (100, 100, 9000), strict=True)]
+    point = made.steady(300, namespaces=paths, names=names)
+    found = breakdown._standouts(point, [Mock(namespaces=[Mock(paths=paths)])])
+    assert [(one.kind, one.name) for one in found] == [("namespace", "b"), ("path", "tcp h:4421")]
 
 
 def test_a_replay_is_drawn_over_time(shared):

@@ -37,13 +37,14 @@ _PLAN_WIDE = ("search", "embedded")
 class Choices:
     """What the command line changes. `test` and `target` hold a plan's keys.
 
-    `side_by_side` has the keys that each target has of its own.
+    `side_by_side` has the keys that each target has of its own. `names` are those of places.
     """
 
     quick: bool = False
     test: Keys = field(default_factory=dict)
     target: Keys = field(default_factory=dict)
     side_by_side: Sequence[Keys] = ()
+    names: dict[str, str | None] = field(default_factory=dict)
     workload: str | None = None
     only: Sequence[str] = ()
     precondition: bool | None = None
@@ -58,6 +59,7 @@ class Loaded:
     workloads: dict[str, Workload]
     source: Source
     quick: bool
+    names: dict[str, str | None] = field(default_factory=dict)
 
     def workload_of(self, test: Test) -> Workload:
         return self.workloads[test.workload or ""]
@@ -112,7 +114,7 @@ def load(origin: Source, keys: Keys, choices: Choices) -> Loaded:
     _check_whole(origin, plan)
     _check_checking(plan, choices, workloads)
     used = {test.workload or "": workloads[test.workload or ""] for test in all_tests}
-    return Loaded(plan, used, origin, choices.quick)
+    return Loaded(plan, used, origin, choices.quick, choices.names)
 
 
 def _check_checking(plan: Plan, choices: Choices, workloads: dict[str, Workload]) -> None:

@@ -5,8 +5,10 @@ import ipaddress
 import os
 import re
 import socket
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -70,6 +72,22 @@ def split_name(text: str) -> tuple[str | None, str]:
         if is_uri(place) or place == EMBEDDED or place.startswith("/") or os.path.exists(place):
             return found[1].strip(), place
     return None, text
+
+
+def name_for(namespace: str, names: Mapping[str, str | None]) -> str | None:
+    """That of the narrowest of the user's places that holds what the engine calls `namespace`."""
+
+    def stem(place: str) -> str:
+        return re.sub(r":4420(?=/|$)|[?*].*", "", place).rstrip("/") + "/"
+
+    holders = [place for place in names if stem(namespace).startswith(stem(place))]
+    return names[max(holders, key=lambda place: len(stem(place)))] if holders else None
+
+
+def portal(uri: str) -> str:
+    """The paths of a namespace differ in this part alone."""
+    parts = urlsplit(uri)
+    return f"{parts.scheme.removeprefix('nvme+')} {parts.netloc}" if parts.netloc else uri
 
 
 def split_uris(texts: list[str]) -> tuple[str, ...]:

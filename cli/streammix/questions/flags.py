@@ -269,6 +269,7 @@ def choices(given: Mapping[str, Any]) -> Choices:
         test=test_keys(given),
         target=shared,
         side_by_side=each,
+        names={} if each else {u: n for n, uris in named for u in places.split_uris([uris])},
         workload=given.get("workload"),
         only=listed(given.get("test", [])),
         precondition=given.get("precondition", False if given.get("preconditioned") else None),

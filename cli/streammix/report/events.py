@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from urllib.parse import urlsplit
 
 from streammix import units
+from streammix.plans import places
 from streammix.report.content import Part, Table
 from streammix.results.failovers import Failover
 from streammix.results.schema import Cell, Outage, Stall
@@ -28,9 +28,10 @@ def part(cell: Cell, of_failed_runs: Sequence[Stall]) -> Part | None:
     gravest = sorted(outages, key=lambda one: -one.seconds)[:_MOST_STALLS]
     worst = sorted(failovers, key=lambda one: -one.stall_s)[:_MOST_FAILOVERS]
     is_of_many = len({one.target for one in failovers}) > 1
-    rows: list[_Row] = [_of_failover(one, is_of_many) for one in worst]
+    name = cell.points[0].name_of if cell.points else str
+    rows: list[_Row] = [_of_failover(one, name(one.target) if is_of_many else "") for one in worst]
     rows += [_of_pause(one, "stall") for one in longest]
-    rows += [_of_pause(one, f"no path to {one.target}") for one in gravest]
+    rows += [_of_pause(one, f"no path to {name(one.target)}") for one in gravest]
     left_out = len(failovers) + len(stalls) + len(outages) - len(rows)
     rows += [
         (action.time, action.start_s, {"Event": f"action {number}", "Cause": action.text})
@@ -68,23 +69,17 @@ def is_failover(pause: Stall | Outage, failovers: Sequence[Failover]) -> bool:
     return any(map(is_within, failovers))
 
 
-def _address(uri: str) -> str:
-    """The paths of a namespace differ in this part alone."""
-    parts = urlsplit(uri)
-    return f"{parts.scheme.removeprefix('nvme+')} {parts.netloc}" if parts.netloc else uri
-
-
 def _of_pause(one: Stall | Outage, event: str) -> _Row:
     return one.time, one.start_s, {"Event": event, "Stall": units.pause(one.seconds)}
 
 
-def _of_failover(one: Failover, is_of_many: bool) -> _Row:
+def _of_failover(one: Failover, namespace: str) -> _Row:
     cells = {
         "Event": "failover",
         "Stall": units.pause(one.stall_s),
         "Cause": _CAUSES.get(one.cause, one.cause.replace("_", " ")),
-        "From": _address(one.from_),
-        "To": _address(one.to) if one.to else "no path",
-        "Namespace": one.target if is_of_many else "",
+        "From": places.portal(one.from_),
+        "To": places.portal(one.to) if one.to else "no path",
+        "Namespace": namespace,
     }
     return one.time, one.start_s, cells

@@ -43,7 +43,7 @@ def rows(views: Sequence[View], spans: Sequence[str] = ()) -> dict[str, list[Row
     return {
         "points.csv": _fixed("points.csv", [row for view in views for row in _points(view)]),
         "streams.csv": placed(lambda _, point: map(_stream, point.parts)),
-        "namespaces.csv": placed(lambda _, point: map(_namespace, point.namespaces)),
+        "namespaces.csv": placed(lambda _, point: _namespaces(point)),
         "hosts.csv": placed(lambda _, point: map(_host, point.hosts)),
         "steps.csv": placed(lambda _, point: _steps(point)),
         "spans.csv": placed(lambda view, point: _spans(point, [*view.test.spans, *spans])),
@@ -120,8 +120,10 @@ def _stream(one: Stream) -> Row:
     return {**own, **_figures(one)}
 
 
-def _namespace(one: Stream) -> Row:
-    return {"namespace": one.name, "share": one.share, **_figures(one)}
+def _namespaces(point: Point) -> Iterator[Row]:
+    for one in point.namespaces:
+        name = point.names.get(one.name)
+        yield {"namespace": one.name, "share": one.share, **_figures(one), "name": name}
 
 
 def _host(host: Host) -> Row:

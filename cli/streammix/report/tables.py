@@ -119,7 +119,10 @@ def streams(point: Point) -> Table:
 
 def namespaces(point: Point) -> Table:
     """Only if there are several."""
-    rows = [{"Namespace": n.name, "Share": _percent(n.share)} | cells(n) for n in point.namespaces]
+    rows = [
+        {"Namespace": point.name_of(n.name), "Share": _percent(n.share)} | cells(n)
+        for n in point.namespaces
+    ]
     return Table(rows if len(rows) > 1 else [])
 
 

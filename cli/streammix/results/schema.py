@@ -132,6 +132,7 @@ class Point(Offered, frozen=True, kw_only=True):
     fence: Fence = Fence()
     hosts: list[Host] = []
     namespaces: list[Stream] = []
+    names: dict[str, str] = {}  # the user's, of namespaces
     cpu_taken: float | None = None
     kept_waiting: list[str] = []
     cores: CoreUse | None = None
@@ -149,6 +150,9 @@ class Point(Offered, frozen=True, kw_only=True):
     checks: list[Check] = []
     why: Why | None = None
     clues: Clues | None = None
+
+    def name_of(self, namespace: str) -> str:
+        return self.names.get(namespace, namespace)
 
     @property
     def parts(self) -> list[Stream]:

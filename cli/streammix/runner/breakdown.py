@@ -10,6 +10,7 @@ from streammix.analysis.advice import Clues, Network
 from streammix.analysis.causes import Part, Standout, Why
 from streammix.analysis.figures import Figures
 from streammix.analysis.stages import Backlog, Sent
+from streammix.plans import places
 from streammix.results.schema import Point
 from streammix.runner.engine_report import Group, PathFigures
 from streammix.targets.inside import Inside
@@ -56,9 +57,10 @@ def _part(name: str, found: Figures) -> Part:
 
 
 def _standouts(point: Point, groups: Sequence[Group]) -> Iterator[Standout]:
-    yield from causes.standouts("namespace", [_part(one.name, one) for one in point.namespaces])
+    spaces = [_part(point.name_of(one.name), one) for one in point.namespaces]
+    yield from causes.standouts("namespace", spaces)
     if any(space.paths[1:] for group in groups for space in group.namespaces):
-        each = [[path] for path in _paths(groups)]
+        each = [[structs.replace(path, name=places.portal(path.name))] for path in _paths(groups)]
         paths = figures.combine_namespaces(each, [1.0] * len(each))
         yield from causes.standouts("path", [_part(one.name, one) for one in paths])
     yield from causes.standouts("host", [_part(h.name, h.total) for h in point.hosts if h.total])

@@ -164,6 +164,7 @@ class CellRunner:
             self._blocks.after_run(self._writer, groups),
             neighbours.taken,
             Inside(counters, neighbours.taken.get(TARGET, 0)) if counters else None,
+            session.loaded.names,
         )
         logs = intervals.Logs(session.folder.logs(number))
         found = [self._over_time(point, logs) for point in points.points_of(outcomes, run)]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from streammix import units
 from streammix.doubts import Doubt
+from streammix.plans import places
 from streammix.runner.engine_report import Group
 
 # A job that stood still for less than this share of its time offered nearly all of its load.
@@ -12,7 +13,7 @@ _NOTABLE_PAUSE = 0.01
 
 def doubts(groups: Sequence[Group]) -> Iterator[Doubt]:
     paths = [path for group in groups for one in group.namespaces for path in one.paths]
-    if unused := [path.name for path in paths if not (path.connected or path.ios)]:
+    if unused := [places.portal(path.name) for path in paths if not (path.connected or path.ios)]:
         more = f", like {len(set(unused)) - 1} more" if len(set(unused)) > 1 else ""
         yield Doubt("path", f"the path {unused[0]} was down and took no I/O{more}")
     pauses = [g.fence.pause_s for g in groups if g.fence.pause_s > _NOTABLE_PAUSE * g.runtime_s]

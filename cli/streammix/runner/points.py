@@ -9,11 +9,12 @@ from streammix import units
 from streammix.analysis import figures
 from streammix.analysis.advice import CPU_TAKEN
 from streammix.analysis.figures import Stream
-from streammix.plans import job_files, workloads
+from streammix.plans import job_files, places, workloads
 from streammix.plans.job_files import Section
 from streammix.plans.tests import Load
 from streammix.results import failovers, integrity, series
 from streammix.results.schema import CoreUse, Host, Point, Status
+from streammix.results.views import short_names
 from streammix.runner import breakdown, paths
 from streammix.runner.blocks import Placement
 from streammix.runner.engine_report import Group
@@ -40,6 +41,7 @@ class Circumstances:
     placement: Placement
     cpu_taken: Mapping[str, float]
     inside: Inside | None
+    names: Mapping[str, str | None]
 
 
 def status_of(outcomes: Sequence[Outcome]) -> Status:
@@ -90,6 +92,17 @@ def _rows(names: Sequence[str], job_file: Sequence[Section]) -> dict[str, slice]
     return rows
 
 
+def names_of(namespaces: Sequence[str], given: Mapping[str, str | None]) -> dict[str, str]:
+    """Those that share a name also get what tells them apart."""
+    names = {one: places.name_for(one, given) for one in namespaces}
+    found = {}
+    for name in filter(None, dict.fromkeys(names.values())):
+        own = [one for one in names if names[one] == name]
+        for one, short in zip(own, short_names(own), strict=True):
+            found[one] = f"{name} ({short})" if own[1:] else name
+    return found
+
+
 def _each_once(words: Iterable[str | None]) -> str | None:
     return ",".join(sorted(set(filter(None, words)))) or None
 
@@ -128,6 +141,7 @@ def _point(
         groups=sorted({group.group_index for group in groups}),
         outages=[outage for group in groups for outage in group.outages],
         namespaces=figures.combine_namespaces([group.namespaces for group in groups], together),
+        names=names_of([one.name for group in groups for one in group.namespaces], run.names),
         cpu_taken=max(taken.values(), default=None),
         kept_waiting=[who for who, share in taken.items() if share > CPU_TAKEN],
         retries=sum(group.retries for group in groups),
