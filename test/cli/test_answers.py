@@ -26,6 +26,8 @@ from streammix.results.views import views_of
 
 LIMITS = ["p99=2ms", f"mean=1ms@{made.STREAM}"]
 SEEDS = range(60)
+LEADS = {0: "limits held", 3: "limit missed", 1: "limit not judged"}
+NOTES = {0: "within the limits", 3: "limit missed", 1: "limits not judged"}
 
 
 def with_total(point, **changes):
@@ -131,7 +133,7 @@ ASKS = {
 
 def agreed(results, status):
     """The answer, once its sentence, JSON and terminal have been held against the status."""
-    answer = answer_of([results])
+    answer = answer_of(results if isinstance(results, list) else [results])
     data = json.loads(json.dumps(answer.as_json()))
     assert (answer.status, data["passed"]) == (status, {0: True, 3: False, 1: None}[status])
     assert data["answer"].startswith(answer.sentences[0])
@@ -167,16 +169,14 @@ def test_unfinished_work_passes_nothing(ask, state):
 
 
 def test_all_forms_of_a_plans_answer_agree():
-    leads = {0: "limits held", 3: "limit missed", 1: "limit not judged"}
-    notes = {0: "within the limits", 3: "limit missed", 1: "limits not judged"}
     for seed in SEEDS:
         draw = random.Random(seed)
         points, statuses = spoilt(draw, good(draw, draw.randint(1, 4)))
         answer, data = agreed(results := plan(points), max(statuses))
-        assert answer.sentences[0].startswith(leads[max(statuses)])
+        assert answer.sentences[0].startswith(LEADS[max(statuses)])
         assert [verdict_of(point) for point in data["points"]] == statuses
         (table,) = (table for table in answer.tables if "OIO" in table.header)
-        assert all(notes[s] in row["Notes"] for s, row in zip(statuses, table.rows, strict=True))
+        assert all(NOTES[s] in row["Notes"] for s, row in zip(statuses, table.rows, strict=True))
         rows = csv.DictReader(
             io.StringIO(sheets.texts(views_of([("", results)]), [])["points.csv"])
         )
@@ -215,6 +215,119 @@ def test_all_forms_of_a_curves_answer_agree():
         ]
         is_uneven = any(status == 3 for load, status in truth.items() if load < level)
         assert ("uneven" in [doubt["kind"] for doubt in data["doubts"]]) == is_uneven
+
+
+def marks_of(chart):
+    """The ratios of a chart from top to bottom, each with its verdict and its interval."""
+    marks = sorted(
+        (y, trace["name"], x, x - below, x + above)
+        for trace in chart.traces
+        for y, x, above, below in zip(
+            trace["y"],
+            trace["x"],
+            *(trace["error_x"][key] for key in ("array", "arrayminus")),
+            strict=True,
+        )
+    )
+    return [(verdict, pytest.approx(numbers)) for _, verdict, *numbers in marks]
+
+
+@pytest.mark.parametrize("is_one_result", [True, False], ids=["settings", "results"])
+def test_all_forms_of_contenders_side_by_side_agree(is_one_result):
+    for seed in SEEDS[:20]:
+        draw = random.Random(seed)
+        points, statuses = spoilt(draw, good(draw, draw.randint(2, 4)))
+        names = [f"s{n}" for n in range(len(points))]
+        each = dict(zip(names, points, strict=True))
+        cells = [made.cell([each[s]], LIMITS, setting=s, first=n) for n, s in enumerate(each, 1)]
+        several = [plan([point], folder=name) for name, point in each.items()]
+        results = [made.results(cells, LIMITS)] if is_one_result else several
+        answer, data = agreed(results, max(statuses))
+        assert answer.sentences[0].startswith(LEADS[max(statuses)])
+        assert [verdict_of(point) for point in data["points"]] == statuses[: len(data["points"])]
+        parts = {section.title: section.parts[0] for section in answer.sections}
+        rows, (bars,) = parts["Summary"].table.rows, parts["Side by side"].charts[0].traces
+        assert [row["Where"] for row in rows] == bars["y"] == names
+        assert all(NOTES[s] in row["Notes"] for s, row in zip(statuses, rows, strict=True))
+        assert [float(row["IOPS"].replace(",", "")) for row in rows] == bars["x"]
+        assert bars["x"] == [point.total.iops for point in points]
+
+
+def test_all_forms_of_a_comparison_agree():
+    for seed in SEEDS[:20]:
+        draw = random.Random(seed)
+        factor, verdict = draw.choice([(0.5, "worse"), (1, "same"), (2, "better")])
+        iops, us = draw.randrange(2000, 9000, 10), draw.randrange(20, 900, 2)
+        sides = [made.steady(round(iops * f), round(us / f), load=Load()) for f in (1, factor)]
+        answer, data = agreed(compared(*sides), 3 if verdict == "worse" else 0)
+        assert answer.sentences[0].startswith(verdict.capitalize())
+        assert (data["verdict"], data["rows"][0]["ratio"]) == (verdict, pytest.approx(factor))
+        part, rows = answer.sections[0].parts[0], data["rows"]
+        assert marks_of(part.charts[0]) == [
+            (row["verdict"], [row["ratio"], row["low"], row["high"]]) for row in rows
+        ]
+        for table in part.table, *answer.tables:
+            assert [(row["Verdict"], row["Ratio"], row["95% interval"]) for row in table.rows] == [
+                (r["verdict"], f"{r['ratio']:.2f}×", f"{r['low']:.2f} to {r['high']:.2f}")
+                for r in rows
+            ]
+
+
+def test_all_forms_of_a_tunings_answer_agree():
+    options = [space.Option("a", [Setting(), Setting(name="a", profile={"sock": {}})])]
+    leads = {0: "No gain was confirmed", 3: "No setting was found", 1: "The limits could not be"}
+    for seed in SEEDS[:30]:
+        draw = random.Random(seed)
+        lose, status = draw.choice([(slow_tail, 3), (few, 1), *[(lambda point: point, 0)] * 2])
+        is_adopted = not status and draw.random() < 0.5
+        points, excess = [lose(point) for point in good(draw, 2)], 2 if status else 0
+        before, after = (Outcome(point.total.iops, excess) for point in points)
+        ratio = after.value / before.value
+        gain = [ratio, ratio**0.5 if is_adopted else 0.9, 1.1 * ratio]
+        finding = Finding(
+            **{"choice": (1,), "is_adopted": is_adopted, "gain": Ratio(*gain), "effects": {}},
+            **{"pairs": 8, "held": (0, 0) if status else (8, 8), "before": before, "after": after},
+        )
+        trials = [("race", (0,), before), ("race", (1,), after)]
+        tuning = Tuning(goal="iops", options=options, trials=trials, finding=finding)
+        sides = enumerate(zip([space.AS_FOUND, "a"], points, strict=True), 1)
+        cells = [made.cell([point], LIMITS, setting=name, first=n) for n, (name, point) in sides]
+        answer, data = agreed(made.results(cells, LIMITS, "tune", tuning=tuning), status)
+        won = "{:.2f}× the IOPS ({:.2f} to {:.2f})".format(*gain)
+        assert answer.sentences[0].startswith(won if is_adopted else leads[status])
+        assert [data[key] for key in ("gain", "low", "high")] == (gain if is_adopted else [1] * 3)
+        assert bool(data["profile"]) == ("sock" in answer.files["winner.json"]) == is_adopted
+        (part,) = answer.sections[0].parts
+        ((verdict, drawn),) = marks_of(part.charts[0])
+        assert drawn == list(data["best"]["gain"].values()) == gain
+        assert is_adopted or verdict != "better"
+        assert all(NOTES[status] in row["Notes"] for row in part.table.rows)
+        assert [(row["Result"], bool(row["Notes"])) for row in answer.tables[0].rows] == [
+            (f"{data['best'][key] / 1000:g}k IOPS", bool(status)) for key in ("before", "after")
+        ]
+
+
+def test_all_forms_of_many_results_agree():
+    for seed in SEEDS[:12]:
+        draw = random.Random(seed)
+        factor, way = draw.choice([(0.7, "worse"), (1, None), (1.4, "better")])
+        step, names = draw.randint(4, 8), [f"n{n}" for n in range(12)]
+        truth = [round(draw.gauss(5000, 30) * (factor if n >= step else 1)) for n in range(12)]
+        nights = [
+            plan([made.steady(iops, load=Load())], label=names[n], started=f"{2000 + n}-01-01")
+            for n, iops in enumerate(truth)
+        ]
+        for one in nights:
+            one.folder = one.label
+        answer, _ = agreed(draw.sample(nights, 12), 3 if way == "worse" else 0)
+        lead = f"A step for the {way} at {names[step]}: IOPS" if way else "No lasting change"
+        assert answer.sentences[0].startswith(lead)
+        rows, chart = answer.tables[0].rows, answer.sections[0].parts[0].charts[0]
+        assert [int(row["IOPS"].replace(",", "")) for row in rows] == chart.traces[0]["y"] == truth
+        assert [row["Name"] for row in rows] == chart.traces[0]["text"] == names
+        noted = [note["text"].partition(":")[0] for note in chart.layout.get("annotations", [])]
+        assert [row["Name"] for row in rows if row["Notes"] == "step"] == noted
+        assert noted == ([names[step]] if way else [])
 
 
 @pytest.mark.parametrize("ios", [1000, 3000, 5000, 9000, 10_000, 11_000])
