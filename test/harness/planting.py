@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import streammix
+from harness import paths
 from harness.model_array import ArrayTarget
 from harness.wire import Relay
 
@@ -22,14 +23,17 @@ READS = "4k:randread:100"
 LARGE_READS = "16k:randread:100"
 # The bdev and accel layers keep 16 each for the poll group's thread.
 LARGE_POOL, TAKEN_BY_CACHES = 64, 32
+NO_CACHES = {"buf_cache_size": 0}
+if paths.spdk_is_since("26.05"):
+    NO_CACHES = {"iobuf_small_cache_size": 0, "iobuf_large_cache_size": 0}
 
 
 @contextmanager
 def target(large_pool=LARGE_POOL):
     with ArrayTarget("--wait-for-rpc") as running:
-        running.rpc("nvmf_tune_apply", profile={"iobuf": {"large_pool_count": large_pool}})
+        running.rpc("iobuf_set_options", large_pool_count=large_pool)
         running.rpc("framework_start_init")
-        running.rpc("nvmf_create_transport", trtype="TCP", buf_cache_size=0, max_queue_depth=512)
+        running.rpc("nvmf_create_transport", trtype="TCP", max_queue_depth=512, **NO_CACHES)
         try:
             yield running
         finally:
