@@ -83,6 +83,13 @@ def test_what_the_target_did_not_time_is_the_network_unless_its_core_may_have_hi
     assert split(outer, Timed(made(INNER, backend=100), polls=False))["target"] == 900
 
 
+def test_what_tcp_held_back_while_the_core_was_away_is_the_cores():
+    outer = engine(target=(3000, 11_000))
+    assert split(outer, timed(target_cpu=(2000, 10_000)), least=50)["target_cpu"] == 2950
+    assert split(outer, timed(target_cpu=(2000, 10_000)), least=900)["target_cpu"] == 2100
+    assert split(outer, timed(target_cpu=(2000, 5000)), least=50)["target_cpu"] == 2000
+
+
 @pytest.mark.parametrize(
     ("counted", "least", "cause"),
     [

@@ -24,6 +24,8 @@ Times = dict[Name, float]
 _LIKE_THE_MEAN = 3
 # I/Os queue in a bdev that takes so many times as long as the fastest I/O.
 _QUEUEING = 3
+# A stage that took this share of a time explains it.
+_EXPLAINS = 0.8
 
 
 class Stage(Struct, frozen=True):
@@ -125,7 +127,8 @@ def split(
     tail_away_us = tails["network"] + tails["target"]
     tail_seen_us = tails["target"] * min(sent.tail / tail_away_us, 1) if tail_away_us else 0
     if isinstance(inside, Timed):
-        mean = _of_timed(seen_us, times(inside.stages, "mean_us"), inside)
+        timed = _with_held_back(seen_us, inside.stages, sent)
+        mean = _of_timed(seen_us, timed, inside)
         tail = _of_timed(tail_seen_us, times(inside.stages, "tail_us"), inside)
     else:
         mean = _of_counted(seen_us, sent.least - means["network"], inside)
@@ -157,6 +160,18 @@ def _shared_out(whole: Times, parts: Times) -> Times:
     if not (total := sum(parts.values())):
         return whole
     return _sum([whole | {"target": 0}, parts], [1, whole["target"] / total])
+
+
+def _with_held_back(seen_us: float, timed: Sequence[Stage], sent: Sent) -> Times:
+    """The target's means. If the longest waits were for its core, it has not seen all of those.
+
+    A target that does not read sends no ACK, and then TCP keeps further commands on the host.
+    """
+    means = times(timed, "mean_us")
+    if times(timed, "tail_us")["target_cpu"] >= _EXPLAINS * sent.tail:
+        untimed_us = max(seen_us - sum(means.values()) - sent.least, 0)
+        means["target_cpu"] += min(untimed_us, means["target_cpu"])
+    return means
 
 
 def _of_timed(seen_us: float, timed: Times, inside: Timed) -> Times:
@@ -194,6 +209,6 @@ def _of_record(tail_us: float, inside: Counted) -> Times:
     """Slow I/Os are the bdev's if it has had one as slow, and has spent the time that they took."""
     if inside.lacks_cpu or inside.lacks_buffers:
         return {"target_buffers" if inside.lacks_buffers else "target_cpu": 1}
-    if inside.longest_us >= 0.8 * tail_us and inside.bdev_us >= 0.8 * tail_us / 100:
+    if inside.longest_us >= _EXPLAINS * tail_us and inside.bdev_us >= _EXPLAINS * tail_us / 100:
         return {"qos" if inside.is_capped else "backend": 1}
     return {"target": 1}
