@@ -3,7 +3,7 @@
 
 CACHE=${STREAMMIX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/streammix}
 JOBS=${JOBS:-$(nproc)}
-SPDK_OLDEST=26.01 SPDK_NEWEST=26.05
+SPDK_OLDEST=26.01 SPDK_NEWEST=26.09
 
 say() { printf 'streammix: %s\n' "$*" >&2; }
 

@@ -24,8 +24,8 @@ LARGE_READS = "16k:randread:100"
 # The bdev and accel layers keep 16 each for the poll group's thread.
 LARGE_POOL, TAKEN_BY_CACHES = 64, 32
 NO_CACHES = {"buf_cache_size": 0}
-if paths.spdk_is_since("26.05"):
-    NO_CACHES = {"iobuf_small_cache_size": 0, "iobuf_large_cache_size": 0}
+if paths.spdk_is_since("26.05"):  # with no cache at all, it would take no buffers
+    NO_CACHES = {"iobuf_small_cache_size": 1, "iobuf_large_cache_size": 0}
 
 
 @contextmanager
