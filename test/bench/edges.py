@@ -32,8 +32,9 @@ def of_busiest_step(load, limit, luck):
 
 def of_latency(load, limit, luck):
     """Latency goes by 1 ÷ (1 - utilisation), and meets the limit at a utilisation of 70%."""
-    strain = 0.3 / max(1 - 0.7 * load / limit, 1e-9) / math.exp(luck)
-    return Seen(load, strain <= 1, limit / 0.7 if load > limit / 0.7 else math.inf, strain)
+    room = 1 - 0.7 * load / limit
+    strain = (0.3 / room if room > 0.01 else 30 + 300 * (0.01 - room)) / math.exp(luck)
+    return Seen(load, strain <= 1, limit / 0.7 if room < 0 else math.inf, strain)
 
 
 KINDS = {"capacity": of_capacity, "a step's capacity": of_busiest_step, "latency": of_latency}

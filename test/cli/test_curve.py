@@ -19,9 +19,9 @@ PEAK = edges.PEAK
 
 @pytest.mark.parametrize("share", [0.005, 0.1, 0.3, 0.62, 0.89, 0.99, 1.1, 7])
 def test_without_noise_the_range_is_narrow_and_holds_the_edge(share):
-    low, high, runs = edges.search(lambda load: Seen(load, load <= share * PEAK))
+    low, high, runs = edges.search(lambda load: edges.of_busiest_step(load, share * PEAK, 0))
     assert low <= share * PEAK <= high <= 1.12 * low
-    assert runs <= (20 if share < 2 else 24)
+    assert runs <= (14 if share < 2 else 20)
 
 
 def test_a_limit_that_no_load_keeps_and_runs_that_are_too_short():
@@ -41,7 +41,7 @@ def test_it_does_not_narrow_between_loads_that_were_not_judged():
 @pytest.mark.parametrize("kind", edges.KINDS.values())
 def test_under_noise_the_answer_is_safe_and_near(kind):
     """`make bench BENCH=edges` has all noises, with more seeds."""
-    chance, error, _ = edges.means(kind, 0.1, range(20))
+    chance, error, _ = edges.means(kind, 0.1, range(50))
     assert chance >= 0.9
     assert error <= 0.1
 

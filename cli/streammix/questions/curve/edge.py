@@ -14,23 +14,24 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
-MOST_RUNS = 30
+MOST_RUNS = 40
 # The chances that a run holds at the two ends of the range. The first has room for what the
 # search's own choices hide, so that nine fresh runs in ten hold (`make bench BENCH=edges`).
-_SAFE, _RARE = 0.95, 0.1
+_SAFE, _RARE = 0.935, 0.1
 # Any run may miss through a hiccup that has nothing to do with its load.
 _HICCUPS = 0.02
 # The grid: logarithms of the edge, around that of the highest load that held; and noises.
 _MIDDLES, _NOISES = np.meshgrid(np.arange(-2, 2, 0.005), np.geomspace(0.004, 0.35, 12))
 # The search ends once the safe load is known to within this share, after so many runs.
-_ERROR_AFTER = ((8, 0.018), (11, 0.025))
+_ERROR, _FEWEST_RUNS = 0.035, 8
 # Capacities within this share count as one. Random arrivals vary a short run's load about as much.
 _STEADY = 0.025
 # A load of which the target served less than this share is past the edge, whatever the noise seems.
 _OVERLOADED = 0.9
-# Runs whose latency is within these shares of its limit show how steeply it rises at the edge.
-_NEAR_THE_LIMIT = (0.25, 5)
-_CAUTION = 5
+# Runs within these factors of the edge show how steeply latency rises there.
+_NEAR = (0.93, 1.2)
+# Their scatter counts so many times, as the search stops when it happens to be small.
+_CAUTION = 8
 _RISING = (0.25, 0.5, 0.8)
 _LIGHTEST = 1 / 256
 _FIRST_RETREAT = 0.05
@@ -65,8 +66,9 @@ def _chance_to_line_up(runs: Sequence[Seen]) -> NDArray[np.float64] | float:
 
     It only bounds the noise from above, as a bend in the curve would look like noise too.
     """
-    span = [run.level for run in runs if _NEAR_THE_LIMIT[0] < run.strain < _NEAR_THE_LIMIT[1]]
-    near = [run for run in runs if span and min(span) <= run.level <= max(span)]
+    missed = min(run.level for run in runs if run.held is False)
+    low, high = sorted([missed, max(run.level for run in runs if run.held)])
+    near = [run for run in runs if run.strain and _NEAR[0] * low <= run.level <= _NEAR[1] * high]
     loads = [math.log(run.level) for run in near]
     if len(set(loads)) < 4:
         return 1
@@ -82,7 +84,8 @@ class Edge:
 
     def __init__(self, runs: Sequence[Seen]) -> None:
         centre = round(math.log(max(run.level for run in runs if run.held)))
-        weights = np.ones_like(_MIDDLES) * _chance_to_line_up(runs)
+        # Every noise is as likely as another, and the grid has fewer of the large ones.
+        weights = _NOISES * _chance_to_line_up(runs)
         if capacity := _steady_capacity(runs):
             weights[_NOISES > _STEADY] = 0
         for run in runs:
@@ -148,7 +151,7 @@ def _rising(level: float, start: float) -> float:
 def _narrowing(runs: Sequence[Seen]) -> float | None:
     """In turns where a run is a toss-up, which finds the edge, and below, which finds its noise."""
     edge = Edge(runs)
-    if any(len(runs) >= count and edge.error <= error for count, error in _ERROR_AFTER):
+    if len(runs) >= _FEWEST_RUNS and edge.error <= _ERROR:
         return None
     return edge.load_that_holds(0.5 if len(runs) < 7 or len(runs) % 2 else 0.8)
 
