@@ -56,6 +56,8 @@ def sending(name, work, setting):
     copies = {"nvmf_splice": "off"}
     ways = {"copies": copies, "spliced": {"nvmf_splice": "on"}}
     ways |= {f"{way}, Reno": ways[way] | {"nvmf_congestion": "reno"} for way in ways}
+    ways["MSG_ZEROCOPY"] = copies | {"nvmf_zero_copy": 1}
+    ways["copies, no clock"] = copies | {"gtod_reduce": 1}
     contenders = {way: Engine(work.mix | options) for way, options in ways.items()}
     return Row(name, contenders, [Goal("copies", None, ours=way) for way in [*ways][1:]], setting)
 
