@@ -157,6 +157,8 @@ def rise(contenders, _, rounds):
 
     def measure(contender):
         log = {"write_iops_log": "rise", "log_avg_msec": LOG_MS, "runtime": "300ms"}
+        # fio first looks after 250 ms whether a job has begun, and then at this pace.
+        log |= {"startdelay": "300ms", "iopsavgtime": LOG_MS}
         with contender.turn():
             time.sleep(0.15)
             with contender.load(**READS, iodepth=32, **log) as process:
