@@ -18,7 +18,7 @@ from streammix.main import COMMANDS
 from streammix.questions.plan import matrix
 from streammix.questions.plan.question import Matrix
 from streammix.results.folder import Folder, read_results
-from streammix.results.schema import Results
+from streammix.results.schema import Results, TargetRecord
 
 NOWHERE = "[global]\nnvmf_target=null://1g\nrw=randread\n"
 
@@ -254,9 +254,9 @@ def test_every_plan_that_is_taken_reads_back_from_its_results(uris, is_own, name
         assume("finite" not in str(refusal))
         raise
     cells = matrix.cells_of(plan)
-    Folder(Path()).save(
-        Results(title="t", started="", command=[], fingerprint="", plan=plan, cells=cells)
-    )
+    parts = {"plan": plan, "cells": cells}
+    parts["targets"] = [TargetRecord(name=target.name) for target in plan.target]
+    Folder(Path()).save(Results(title="t", started="", command=[], fingerprint="", **parts))
     read = read_results(Path())
     assert (read.plan, read.cells) == (plan, cells)
 

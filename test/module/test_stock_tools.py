@@ -82,10 +82,10 @@ def test_a_second_user_can_tune_without_the_builders_cache(small):
 def test_an_spdk_of_another_version_is_refused(tmp_path):
     (tmp_path / "build/lib/pkgconfig").mkdir(parents=True)
     (tmp_path / "build/lib/pkgconfig/spdk_nvme.pc").touch()
-    for version in "25.09.0", "26.09.0-pre":
+    for version in "25.09.0", "27.01.0-pre":
         (tmp_path / "VERSION").write_text(version + "\n")
         command = [paths.ROOT / "mk/setup.sh", tmp_path / "out"]
         env = {**os.environ, "SPDK_DIR": str(tmp_path), "ANY_SPDK": ""}
         done = subprocess.run(command, env=env, capture_output=True, text=True)
         assert done.returncode == 1
-        assert f"has SPDK {version}, and streammix is made for 26.01 to 26.05" in done.stderr
+        assert f"has SPDK {version}, and streammix is made for 26.01 to 26.09" in done.stderr
