@@ -14,11 +14,12 @@ import socket
 import tarfile
 import tempfile
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from importlib import resources
 from pathlib import Path
-from subprocess import PIPE, TimeoutExpired
+from subprocess import PIPE
 
 from streammix import native, processes
 from streammix.errors import RunFailed
@@ -73,7 +74,7 @@ class _Login:
         words = ["sh", "-c", " ".join(lines), "sh", remote, _programs_key()]
         command = [*ssh.command(flags, self._host), shlex.join(words)]
         self._process = processes.spawn(command, self._log, stdin=PIPE)
-        stack.callback(self._end)
+        stack.callback(processes.kill, self._process)
 
     def has_said(self, word: str) -> bool:
         """Raises if it never will."""
@@ -104,15 +105,16 @@ class _Login:
             self._process.stdin.write(data)
             self._process.stdin.flush()
 
-    def _end(self) -> None:
+    def hang_up(self) -> None:
         assert self._process.stdin
         if b"streammix-ready\n" not in self._said.read_bytes():
             processes.kill(self._process)
         with suppress(OSError):
             self._process.stdin.close()
-        with suppress(TimeoutExpired):
-            self._process.wait(_END_LIMIT_S)
-        processes.kill(self._process)
+
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
 
 
 class Servers:
@@ -137,14 +139,34 @@ class Servers:
         self._gate.setblocking(False)
         self._sockets = {server: folder / str(n) for n, server in enumerate(servers)}
         logins: list[_Login] = []
+        children = self._stack.enter_context(ExitStack())
+        self._stack.callback(self._end, logins)
         for server, local in self._sockets.items():
             if len(logins) >= _LOGINS_AT_ONCE:
                 logins[-_LOGINS_AT_ONCE].wait(stop)
-            logins.append(_Login(server, local, folder / "gate", self._stack))
+            logins.append(_Login(server, local, folder / "gate", children))
         for login in logins:
             login.wait(stop)
         if not processes.wait_until(lambda: _are_ready(logins), _COPY_LIMIT_S, stop):
             raise RunFailed(f"copying fio to the hosts took over {_COPY_LIMIT_S} s")
+
+    def _end(self, logins: Sequence[_Login]) -> None:
+        """ssh stays until we have closed our end of each engine's connection."""
+        for login in logins:
+            login.hang_up()
+        deadline = time.monotonic() + _END_LIMIT_S
+        while not all(login.has_ended for login in logins) and time.monotonic() < deadline:
+            self._note_engines()
+            time.sleep(0.01)
+
+    def _note_engines(self) -> None:
+        """Those that have come to the gate, and those that are gone."""
+        with suppress(BlockingIOError):
+            while True:
+                self._waiting.append(self._engines.enter_context(self._gate.accept()[0]))
+        for engine in [engine for engine in self._waiting if not _is_connected(engine)]:
+            self._waiting.remove(engine)
+            engine.close()
 
     def client_flags(self, server: str | None) -> list[str]:
         """What makes our fio a client of this server."""
@@ -156,14 +178,11 @@ class Servers:
         """Lets the engines go on once those of all running hosts wait; see glue/gate.h."""
         if not self._sockets:
             return
-        with suppress(BlockingIOError):
-            while True:
-                self._waiting.append(self._engines.enter_context(self._gate.accept()[0]))
-        self._waiting = [engine for engine in self._waiting if _is_connected(engine)]
+        self._note_engines()
         if len(self._waiting) < sum(server in self._sockets for server in running):
             return
         for engine in self._waiting:
-            with suppress(OSError):  # that host's run fails by itself
+            with engine, suppress(OSError):  # that host's run fails by itself
                 engine.send(b"\n")
         self._waiting.clear()
         self._openings += 1
@@ -176,8 +195,8 @@ class Servers:
 def _is_connected(engine: socket.socket) -> bool:
     try:
         return bool(engine.recv(1, socket.MSG_DONTWAIT))
-    except BlockingIOError:
-        return True
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
 
 
 def _are_ready(logins: Sequence[_Login]) -> bool:
