@@ -80,7 +80,8 @@ def name_for(namespace: str, names: Mapping[str, str | None]) -> str | None:
     def stem(place: str) -> str:
         return re.sub(r":4420(?=/|$)|[?*].*", "", place).rstrip("/") + "/"
 
-    holders = [place for place in names if stem(namespace).startswith(stem(place))]
+    own = stem(namespace)
+    holders = [place for place in names if own.startswith(stem(place))]
     return names[max(holders, key=lambda place: len(stem(place)))] if holders else None
 
 

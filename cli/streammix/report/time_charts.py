@@ -251,6 +251,9 @@ def _step_lines(point: Point) -> tuple[dict[str, Line], dict[str, Line]]:
         for key in ("iops", "asked_iops", "qd", "asked_qd"):
             lines[key].add(step.start_s, getattr(step, key))
         lines["mean"].add(step.start_s, step.total.latency["mean"])
+        rates: dict[str, float] = defaultdict(float)
+        for stream in step.streams:
+            rates[stream.name] += stream.iops
         for name, line in streams.items():
-            line.add(step.start_s, sum(one.iops for one in step.streams if one.name == name))
+            line.add(step.start_s, rates[name])
     return lines, streams

@@ -94,6 +94,8 @@ def _rows(names: Sequence[str], job_file: Sequence[Section]) -> dict[str, slice]
 
 def names_of(namespaces: Sequence[str], given: Mapping[str, str | None]) -> dict[str, str]:
     """Those that share a name also get what tells them apart."""
+    if not any(given.values()):
+        return {}
     names = {one: places.name_for(one, given) for one in namespaces}
     found = {}
     for name in filter(None, dict.fromkeys(names.values())):
